@@ -24,7 +24,7 @@ fn ptx_extension(number: usize) -> String {
 }
 
 /// A linker may write nothing, or something other than ELF; there is then nothing to inline.
-fn carried(linked: &Path) -> Option<Vec<Carried>> {
+pub fn carried(linked: &Path) -> Option<Vec<Carried>> {
     let mut file = ElfStream::<AnyEndian, _>::open_stream(File::open(linked).ok()?).ok()?;
     let section = *file.section_header_by_name(CARRIED_SECTION).ok()??;
     Carried::decode_all(file.section_data(&section).ok()?.0)

@@ -4,6 +4,7 @@
 //! supervises, so whatever happens to a step, it says why and leaves no temporary or half-written file.
 
 mod compile;
+mod device_link;
 mod doctor;
 mod inline;
 mod invocation;
@@ -62,12 +63,13 @@ fn run(personality: Personality) -> Result<()> {
         .map(|argument| argument.into_string().map_err(|bytes| anyhow!("the argument {bytes:?} is not valid UTF-8")))
         .collect::<Result<Vec<_>>>()?;
     if let [flag, subject, scratch, arguments @ ..] = arguments.as_slice()
-        && [translate::FLAG, inline::FLAG].contains(&flag.as_str())
+        && [translate::FLAG, inline::FLAG, device_link::FLAG].contains(&flag.as_str())
     {
         let (build, scratch) = (Build::new(options::parse(personality, arguments)?)?, Path::new(scratch));
         return match flag.as_str() {
             translate::FLAG => translate::run(&build, subject.parse()?, scratch),
-            _ => inline::run(&build, Path::new(subject), scratch),
+            inline::FLAG => inline::run(&build, Path::new(subject), scratch),
+            _ => device_link::run(&build, Path::new(subject), scratch),
         };
     }
 

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use accc_abi::module_flags;
 use anyhow::{Result, ensure};
 
 use crate::plan::Link;
 use crate::session::{self, Echo, Session};
-use crate::{Build, compile, inline};
+use crate::{Build, compile, device_link, inline};
 
 /// An object that calls a routine of another file refers to this, followed by the routine's symbol.
 const GPU_ROUTINE: &str = "__accc_routine_";
@@ -21,10 +21,15 @@ pub fn run(build: &Build, link: &Link, session: &Session) -> Result<()> {
     // A partial link's result is linked again, and gets the runtime then.
     let mut with_runtime =
         (invocation.openacc || invocation.has(module_flags::MANAGED)) && !invocation.links_with("-r");
+    let link = &if invocation.cuda && !invocation.links_with("-r") {
+        device_link::add_to(build, link, command(build, link, false, &linked)?, &linked, session)?
+    } else {
+        link.clone()
+    };
     let (clang, status, said) = loop {
         let mut clang = command(build, link, with_runtime, &linked)?;
-        let (status, said) = session.status(clang.stderr(Stdio::piped()))?;
-        let said = String::from_utf8_lossy(&said).into_owned();
+        let Output { status, stderr, .. } = session.output(clang.stderr(Stdio::piped()))?;
+        let said = String::from_utf8_lossy(&stderr).into_owned();
         // Many builds give `-acc` only when compiling.
         let needs_runtime =
             undefined_symbols(&said).any(|symbol| symbol.starts_with("accc_") || symbol.starts_with("acc_"));
@@ -34,7 +39,9 @@ pub fn run(build: &Build, link: &Link, session: &Session) -> Result<()> {
         with_runtime = true;
     };
     eprint!("{said}");
-    for note in missing_routines(&said) {
+    let needs_cuda = undefined_symbols(&said).any(|symbol| symbol.starts_with(device_link::REGISTRATION));
+    let cuda_note = needs_cuda.then(|| "objects from `nvcc -rdc=true` need `-cuda` on the link".to_owned());
+    for note in missing_routines(&said).into_iter().chain(cuda_note) {
         eprintln!("{}: note: {note}", invocation.personality.name);
     }
     session::succeeded(&clang, status)?;
@@ -43,9 +50,9 @@ pub fn run(build: &Build, link: &Link, session: &Session) -> Result<()> {
     {
         let mut clang = command(build, link, with_runtime, &linked)?;
         // The user has seen the linker's warnings already.
-        let (status, said) = session.status(clang.arg(inlined).stderr(Stdio::piped()))?;
+        let Output { status, stderr, .. } = session.output(clang.arg(inlined).stderr(Stdio::piped()))?;
         if !status.success() {
-            eprint!("{}", String::from_utf8_lossy(&said));
+            eprint!("{}", String::from_utf8_lossy(&stderr));
         }
         session::succeeded(&clang, status)?;
     }
@@ -137,13 +144,14 @@ fn undefined_symbols(said: &str) -> impl Iterator<Item = &str> {
 /// Says what the undefined symbols mean that stand for device routines.
 fn missing_routines(said: &str) -> BTreeSet<String> {
     let note = |symbol: &str| {
-        let (routine, device) = match symbol.strip_prefix(GPU_ROUTINE) {
-            Some(routine) => (routine, "GPU"),
-            None => (symbol.strip_prefix(EMULATED_ROUTINE)?, "emulated device"),
+        let (routine, device, from_cuda) = match symbol.strip_prefix(GPU_ROUTINE) {
+            Some(routine) => (routine, "GPU", "needs `nvcc -rdc=true`, and `-cuda` on the link"),
+            None => (symbol.strip_prefix(EMULATED_ROUTINE)?, "emulated device", "runs only on a GPU"),
         };
         Some(format!(
             "device code calls `{}`, but no linked file has a version of it for the {device}. Put `#pragma acc routine` \
-             on it in the file that defines it, and compile that file with the same `-acc` flags",
+             on it in the file that defines it, and compile that file with the same `-acc` flags. A CUDA `__device__` \
+             function {from_cuda}",
             accc_device::demangle(routine)
         ))
     };

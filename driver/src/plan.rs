@@ -44,6 +44,7 @@ impl Unit {
     }
 }
 
+#[derive(Clone)]
 pub struct Link {
     /// Objects, libraries and linker flags, in the user's order.
     pub inputs: Vec<OsString>,

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Output};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 use std::{fmt, thread};
@@ -73,22 +73,22 @@ impl Session {
 
     /// Runs a tool that explains its own failures.
     pub fn run(&self, command: &mut Command) -> Result<()> {
-        let (status, _) = self.status(command)?;
+        let status = self.output(command)?.status;
         succeeded(command, status)
     }
 
-    /// Runs a tool, and returns its status and whatever it wrote to a piped standard error.
-    pub fn status(&self, command: &mut Command) -> Result<(ExitStatus, Vec<u8>)> {
+    /// Runs a tool, and returns its status and whatever it wrote to the streams that are piped.
+    pub fn output(&self, command: &mut Command) -> Result<Output> {
         if self.echo != Echo::Quiet {
             show(command);
         }
         if self.is_dry_run() {
-            return Ok(Default::default());
+            return Ok(Output { status: ExitStatus::default(), stdout: Vec::new(), stderr: Vec::new() });
         }
         let began = Instant::now();
         let child = {
             let mut undo = undo();
-            let child = command.env("TMPDIR", &self.scratch).stdout(Stdio::inherit()).spawn();
+            let child = command.env("TMPDIR", &self.scratch).spawn();
             let child = child.with_context(|| format!("cannot run {}", command.get_program().display()))?;
             undo.child = Some(Pid::from_child(&child));
             child
@@ -98,7 +98,7 @@ impl Session {
         if self.echo == Echo::Verbose {
             eprintln!("# {:.3} s", began.elapsed().as_secs_f64());
         }
-        Ok(output.map(|output| (output.status, output.stderr))?)
+        Ok(output?)
     }
 
     /// Copies a finished file to where the user wants it; `-` is standard output.

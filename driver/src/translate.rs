@@ -42,7 +42,7 @@ pub fn kept_ptx(unit: &Unit) -> PathBuf {
 pub fn apart(build: &Build, session: &Session, task: [impl AsRef<OsStr>; 2], doing: &str) -> Result<()> {
     let mut copy = Command::new(env::current_exe().context("cannot find accc's own file")?);
     copy.arg0(&build.invocation.personality.name).args(task).arg(session.scratch()).args(env::args_os().skip(1));
-    let (status, _) = session.status(&mut copy)?;
+    let status = session.output(&mut copy)?.status;
     let panicked = status.code() == Some(101);
     if panicked || matches!(status.signal(), Some(SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV | SIGTRAP)) {
         bail!(

@@ -40,10 +40,21 @@ pub mod module_flags {
 pub struct Image {
     /// 90 for `sm_90`.
     pub capability: u64,
-    /// 1 for a cubin.
+    /// 1 for a cubin. In a [`Linked`], [`CUDA_IMAGE`] says that `data` is a [`CudaImage`].
     pub binary: u64,
     pub data: *const u8,
     pub bytes: u64,
+}
+
+pub const CUDA_IMAGE: u64 = 2;
+
+/// Kernels that were linked with nvcc's relocatable device code, in an image that CUDA's runtime loads.
+#[repr(C)]
+pub struct CudaImage {
+    /// Stores the `CUfunction` of some kernel of the image on the current device. Returns null, or CUDA's error as text.
+    pub find: unsafe extern "C" fn(*mut *mut std::ffi::c_void) -> Text,
+    /// What follows the name of each of the module's kernels there.
+    pub suffix: Text,
 }
 
 #[repr(u64)]

@@ -7,7 +7,7 @@ mod link;
 mod routines;
 mod targets;
 
-pub use link::{Inlined, inline_routines};
+pub use link::{Inlined, inline_routines, lead_to_cuda_image};
 
 use accc_codegen::host::{self, Outlined};
 use accc_codegen::kernel::{self, KernelFunction};

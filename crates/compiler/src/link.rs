@@ -1,6 +1,6 @@
 //! The step after linking: kernels that call the routines of other files are built again, with those inlined.
 
-use accc_device::Carried;
+use accc_device::{Carried, CudaCallers};
 use accc_diagnostics::Diagnostics;
 use accc_ir::options::GpuOptions;
 use accc_llvm::{Machine, Module};
@@ -22,16 +22,28 @@ pub fn inline_routines(
     scratch: &Path,
     diagnostics: &mut Diagnostics,
 ) -> Inlined {
+    let (mut ptx, mut seen) = (Vec::new(), HashSet::new());
+    let object = host_object(|host| {
+        for user in objects.iter().filter(|&object| object.calls_other_files() && seen.insert(object)) {
+            let Some(chosen) = accc_device::with_providers(user, objects) else { continue };
+            if let Some(joined) = accc_device::join(&chosen, gpu, scratch, diagnostics) {
+                accc_codegen::host::define_linked(host, user, &chosen[1..], &joined.images);
+                ptx.push(joined.ptx);
+            }
+        }
+    });
+    Inlined { object, ptx }
+}
+
+/// An ELF object that leads the runtime to the kernels of `callers`, in the image that the function `finder` finds.
+pub fn lead_to_cuda_image(callers: &CudaCallers<'_>, finder: &str) -> Vec<u8> {
+    host_object(|host| accc_codegen::host::define_linked_with_cuda(host, callers, finder))
+}
+
+fn host_object(fill: impl FnOnce(&Module)) -> Vec<u8> {
     let machine = Machine::new("x86_64-pc-linux-gnu", "x86-64", "").expect("LLVM has the x86-64 target");
     let host = Module::parse("").expect("an empty module is valid");
     host.retarget(&machine);
-    let (mut ptx, mut seen) = (Vec::new(), HashSet::new());
-    for user in objects.iter().filter(|&object| object.calls_other_files() && seen.insert(object)) {
-        let Some(chosen) = accc_device::with_providers(user, objects) else { continue };
-        if let Some(joined) = accc_device::join(&chosen, gpu, scratch, diagnostics) {
-            accc_codegen::host::define_linked(&host, user, &chosen[1..], &joined.images);
-            ptx.push(joined.ptx);
-        }
-    }
-    Inlined { object: host.object(&machine).expect("the x86-64 target emits objects"), ptx }
+    fill(&host);
+    host.object(&machine).expect("the x86-64 target emits objects")
 }

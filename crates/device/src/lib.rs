@@ -31,7 +31,7 @@ pub use extract::{extract, share_with_host};
 pub use imports::Import;
 pub use library::{is_builtin, is_pure};
 pub use names::{demangle, routine_symbol};
-pub use nvptx::{CARRIED_SECTION, Carried, Image, Nvptx, join, nvptx, with_providers};
+pub use nvptx::{CARRIED_SECTION, Carried, CudaCallers, CudaCode, Image, Nvptx, join, nvptx, with_providers};
 pub use prepare::{Interface, Prepared, Root, prepare};
 pub use report::note_copies;
 pub use source::is_users;

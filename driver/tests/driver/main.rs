@@ -2,6 +2,7 @@
 
 mod build_systems;
 mod commands;
+mod cuda;
 mod differential;
 mod faults;
 mod inlining;

@@ -32,6 +32,7 @@ fn records_keep_their_layout() {
     words!(Thread: gang * 3, gangs * 3, worker, workers, lane, lanes);
     words!(Access: kind, file, line, column, expression, source);
     words!(Image: capability, binary, data, bytes);
+    words!(CudaImage: find, suffix);
     words!(Import: kind, host, bytes, name);
     words!(Range: start, bytes);
     words!(Module: version, file, targets, flags, images, image_count, provides, provide_count, needs, need_count, imports,

@@ -9,7 +9,7 @@ mod register;
 mod repetition;
 
 pub use link::{add_entry, link_back};
-pub use linked::define_linked;
+pub use linked::{define_linked, define_linked_with_cuda};
 pub use region::{Outlined, ReachedGlobal};
 pub use register::{DeviceCode, KernelCode, register};
 

@@ -38,6 +38,16 @@ pub struct DeviceCode {
 /// Stands for a routine's GPU code when objects are linked, so that a missing one is a link error.
 const ROUTINE_PREFIX: &str = "__accc_routine_";
 
+fn routine_marker(module: &Module, name: &str) -> Value {
+    module.add_variable(&format!("{ROUTINE_PREFIX}{name}"), Type::i8(), 0)
+}
+
+pub(super) fn define_routine_marker(module: &Module, name: &str) {
+    let marker = routine_marker(module, name);
+    marker.set_initializer(Some(Type::i8().zero()));
+    marker.set_linkage(Linkage::WeakODR);
+}
+
 pub fn register(module: &Module, file: &str, code: &DeviceCode, stubs: &Stubs, options: &Options) {
     let find = |name: &str| module.function(name).or_else(|| module.variable(name)).unwrap_or(Value::null());
     let array = |entries: Vec<Value>| module.define("accc.list", Value::structure(&entries), true);
@@ -61,11 +71,7 @@ pub fn register(module: &Module, file: &str, code: &DeviceCode, stubs: &Stubs, o
     let symbols = |names: &[String]| {
         names.iter().map(|name| module.string(&accc_device::routine_symbol(name))).collect::<Vec<_>>()
     };
-    let marker = |name: &String| module.add_variable(&format!("{ROUTINE_PREFIX}{name}"), Type::i8(), 0);
-    for provided in provides.iter().map(marker) {
-        provided.set_initializer(Some(Type::i8().zero()));
-        provided.set_linkage(Linkage::WeakODR);
-    }
+    provides.iter().for_each(|name| define_routine_marker(module, name));
     let descriptor = record::constant::<accc_abi::Module>(fields!(accc_abi::Module {
         version: word(accc_abi::VERSION),
         file: module.string(file),
@@ -75,7 +81,7 @@ pub fn register(module: &Module, file: &str, code: &DeviceCode, stubs: &Stubs, o
         image_count: word(code.images.len()),
         provides: array(symbols(&provides)),
         provide_count: word(provides.len()),
-        needs: array([symbols(&needs), needs.iter().map(marker).collect()].concat()),
+        needs: array([symbols(&needs), needs.iter().map(|name| routine_marker(module, name)).collect()].concat()),
         need_count: word(needs.len()),
         imports: array(code.imports.iter().map(import).collect()),
         import_count: word(code.imports.len()),

@@ -1,6 +1,7 @@
 //! NVIDIA GPUs: retargets a prepared module, optimises it, and emits PTX and cubins.
 
 mod carried;
+mod cuda;
 mod join;
 mod long_double;
 mod math;
@@ -8,7 +9,8 @@ mod primitives;
 mod ptxas;
 
 pub use carried::{CARRIED_SECTION, Carried};
-pub use join::{join, with_providers};
+pub use cuda::CudaCode;
+pub use join::{CudaCallers, join, with_providers};
 
 use crate::Prepared;
 use crate::graph::functions_named;

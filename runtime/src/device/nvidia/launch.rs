@@ -63,8 +63,7 @@ impl Gpu {
             return Err(job.not_compiled());
         }
         let image = self.load(job.module())?;
-        let (mut handle, mut max_threads) = (null_mut(), 0);
-        cuda!(cuModuleGetFunction(&mut handle, image.handle.0, job.kernel.name))?;
+        let (handle, mut max_threads) = (image.function(&job.kernel, job.module())?, 0);
         cuda!(cuFuncGetAttribute(
             &mut max_threads,
             CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,

@@ -1,11 +1,11 @@
 //! Loads a module's device code, linked with the modules whose routines it calls, and keeps its import tables current.
 
 use std::collections::BTreeMap;
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use accc_abi::{Image, Linked, Module};
+use accc_abi::{CUDA_IMAGE, CudaImage, Image, Kernel, Linked, Module};
 use cudarc::driver::sys::{self, CUjit_option, CUresult};
 use parking_lot::Mutex;
 
@@ -24,16 +24,24 @@ struct ImportTable {
 }
 
 pub struct Loaded {
-    pub handle: Handle<sys::CUmod_st>,
+    handle: Handle<sys::CUmod_st>,
     tables: Mutex<Vec<ImportTable>>,
     /// The generation of the present table that the import tables reflect.
     generation: AtomicU64,
 }
 
-/// By the address of the module's record.
+/// By the address of the module's record, or of the function that finds the image which several modules share with CUDA.
 pub type Images = BTreeMap<usize, &'static Loaded>;
 
 impl Loaded {
+    pub fn function(&self, kernel: &Kernel, module: Constant<Module>) -> Result<sys::CUfunction> {
+        let suffix = cuda_image(module).map(|image| text(image.suffix)).unwrap_or_default();
+        let name = CString::new(format!("{}{suffix}", text(kernel.name))).expect("both parts are C strings");
+        let mut function = null_mut();
+        cuda!(cuModuleGetFunction(&mut function, self.handle.0, name.as_ptr()))?;
+        Ok(function)
+    }
+
     #[inline]
     pub fn refresh_imports(&self, device: &Device) -> Result {
         let generation = device.generation();
@@ -72,6 +80,25 @@ fn inlined(module: Constant<Module>) -> Option<(&'static [Image], Vec<Constant<M
     let linked: &Linked = unsafe { module.linked.as_ref() }?;
     let providers = array(linked.providers, linked.provider_count).iter().map(|&it| unsafe { Constant::new(it) });
     Some((array(linked.images, linked.image_count), [module].into_iter().chain(providers).collect()))
+}
+
+fn cuda_image(module: Constant<Module>) -> Option<Constant<CudaImage>> {
+    let image = inlined(module)?.0.iter().find(|image| image.binary == CUDA_IMAGE)?;
+    // SAFETY: that is what the data of such an image is.
+    Some(unsafe { Constant::new(image.data.cast()) })
+}
+
+/// Has CUDA's runtime load the image, which its own kernels and `cudaMemcpyToSymbol` then use too.
+fn load_through_cuda(image: &CudaImage) -> Result<sys::CUmodule> {
+    let (mut kernel, mut handle) = (null_mut(), null_mut());
+    // SAFETY: accc's link wrote the function, which stores one pointer.
+    let complaint = unsafe { (image.find)(&mut kernel) };
+    if !complaint.is_null() {
+        let error = Error::new(format!("CUDA cannot load the kernels that call CUDA functions: {}", text(complaint)));
+        return Err(error.help("name this GPU both to nvcc, with -arch, and to accc's link, with -gpu=cc"));
+    }
+    cuda!(cuFuncGetModule(&mut handle, kernel.cast()))?;
+    Ok(handle)
 }
 
 /// A module, and all those whose routines it reaches.
@@ -126,13 +153,16 @@ impl Log {
 impl Gpu {
     pub(super) fn load(&self, module: Constant<Module>) -> Result<&'static Loaded> {
         let mut images = self.images.lock();
-        if let Some(loaded) = images.get(&module.address()) {
+        let shared = cuda_image(module);
+        let key = shared.map_or(module.address(), |image| image.find as usize);
+        if let Some(loaded) = images.get(&key) {
             return Ok(loaded);
         }
         let mut log = Log::new();
-        let (handle, linked) = match inlined(module) {
-            Some((images, linked)) => (self.load_alone(&module, images, &mut log), linked),
-            None => match with_dependencies(module)? {
+        let (handle, linked) = match (inlined(module), shared) {
+            (Some((_, linked)), Some(image)) => (load_through_cuda(&image), linked),
+            (Some((images, linked)), None) => (self.load_alone(&module, images, &mut log), linked),
+            (None, _) => match with_dependencies(module)? {
                 linked if linked.len() == 1 => (self.load_alone(&module, images_of(&module), &mut log), linked),
                 linked => (self.link(&linked, &mut log), linked),
             },
@@ -153,14 +183,17 @@ impl Gpu {
             tables: Mutex::new(tables),
             generation: u64::MAX.into(),
         }));
-        images.insert(module.address(), loaded);
+        images.insert(key, loaded);
         Ok(loaded)
     }
 
     /// Loads the modules that need no linking. One that fails is reported if a kernel of it is launched.
     pub(super) fn preload(&self) {
-        let is_whole = |module: &Module| module.need_count == 0 || !module.linked.is_null();
-        for module in program::modules().into_iter().filter(|module| module.image_count > 0 && is_whole(module)) {
+        // A `declare` can start the device before the constructors that tell CUDA's runtime of its image have run.
+        let is_whole = |module: Constant<Module>| {
+            module.need_count == 0 || !module.linked.is_null() && cuda_image(module).is_none()
+        };
+        for module in program::modules().into_iter().filter(|&module| module.image_count > 0 && is_whole(module)) {
             let _ = self.load(module);
         }
     }
