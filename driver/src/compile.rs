@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::invocation::Goal;
 use crate::plan::{Plan, Unit};
-use crate::session::{Echo, Reported, Session};
+use crate::session::{self, Echo, Reported, Session};
 use crate::{Build, translate};
 
 /// The value of `_OPENACC`: version 3.3.
@@ -36,7 +36,7 @@ pub fn all(build: &Build, plan: &Plan, session: &Session) -> Result<()> {
         let result = if translated {
             with_openacc(build, unit, number, session)
         } else {
-            plain(build, unit, Path::new(&unit.source), session)
+            plain(build, unit, Path::new(&unit.source)).and_then(|mut clang| session.compile(&mut clang))
         };
         match result {
             Err(error) if error.is::<Reported>() => outcome = Err(error),
@@ -46,13 +46,14 @@ pub fn all(build: &Build, plan: &Plan, session: &Session) -> Result<()> {
     outcome
 }
 
-fn plain(build: &Build, unit: &Unit, source: &Path, session: &Session) -> Result<()> {
+fn plain(build: &Build, unit: &Unit, source: &Path) -> Result<Command> {
     if let Goal::Text(_) = build.invocation.goal {
         bail!("`--emit` needs C or C++, and {} is neither", unit.source);
     }
     let mut clang = clang_towards_goal(build, unit);
     clang.args(language_flags(build, unit)).args(preprocessor_flags(build)?).args(dependency_flags(build, unit));
-    session.run(clang.args(["-x", &unit.language]).arg(source))
+    clang.args(["-x", &unit.language]).arg(source);
+    Ok(clang)
 }
 
 fn with_openacc(build: &Build, unit: &Unit, number: usize, session: &Session) -> Result<()> {
@@ -65,15 +66,26 @@ fn with_openacc(build: &Build, unit: &Unit, number: usize, session: &Session) ->
     if translate::kept_ptx(unit).exists() {
         session.deliver(&translate::kept_ptx(unit), &unit.renamed("ptx"))?;
     }
-    match build.invocation.goal {
-        _ if !translate::result(unit).exists() && !session.is_dry_run() => plain(build, unit, &source, session),
-        Goal::Checked => Ok(()),
-        Goal::Text(_) => session.deliver(&translate::result(unit), &unit.output),
+    if let Goal::Text(_) = build.invocation.goal {
+        session.deliver(&translate::result(unit), &unit.output)?;
+    }
+    if session.is_dry_run() {
+        after_translation(build, unit, true)?.iter().for_each(session::show);
+    }
+    Ok(())
+}
+
+/// The run of Clang that is left when the front end has seen a unit, which it need not have translated.
+pub fn after_translation(build: &Build, unit: &Unit, is_translated: bool) -> Result<Option<Command>> {
+    Ok(match build.invocation.goal {
+        _ if !is_translated => Some(plain(build, unit, &unit.rereadable_source())?),
+        Goal::Checked | Goal::Text(_) => None,
         _ => {
             let mut clang = clang_towards_goal(build, unit);
-            session.run(clang.args(code_flags(build)).args(["-x", "ir"]).arg(translate::result(unit)))
+            clang.args(code_flags(build)).args(["-x", "ir"]).arg(translate::result(unit));
+            Some(clang)
         }
-    }
+    })
 }
 
 fn save(stream: &str, to: &Path) -> io::Result<u64> {

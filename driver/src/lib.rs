@@ -18,6 +18,7 @@ mod session;
 mod toolchain;
 mod translate;
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -46,20 +47,24 @@ impl Build {
 /// Runs the driver on this process's arguments.
 pub fn main() -> ExitCode {
     let personality = Personality::called_as(std::env::args_os().next().unwrap_or_default());
-    match run(personality.clone()) {
-        Ok(()) => ExitCode::SUCCESS,
+    status_of(personality, std::env::args_os().skip(1).collect()).into()
+}
+
+fn status_of(personality: Personality, arguments: Vec<OsString>) -> u8 {
+    match run(personality.clone(), arguments) {
+        Ok(()) => 0,
         Err(error) => {
             if !error.is::<Reported>() {
                 eprintln!("{}: error: {error:#}", personality.name);
             }
-            ExitCode::FAILURE
+            1
         }
     }
 }
 
-fn run(personality: Personality) -> Result<()> {
-    let arguments = std::env::args_os()
-        .skip(1)
+fn run(personality: Personality, arguments: Vec<OsString>) -> Result<()> {
+    let arguments = arguments
+        .into_iter()
         .map(|argument| argument.into_string().map_err(|bytes| anyhow!("the argument {bytes:?} is not valid UTF-8")))
         .collect::<Result<Vec<_>>>()?;
     if let [flag, subject, scratch, arguments @ ..] = arguments.as_slice()

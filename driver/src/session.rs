@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Instant;
 use std::{fmt, thread};
 
@@ -77,8 +77,19 @@ impl Session {
         succeeded(command, status)
     }
 
+    /// Runs Clang on one file.
+    pub fn compile(&self, clang: &mut Command) -> Result<()> {
+        let status = self.output_with(clang, accc_process::clang::in_fork)?.status;
+        succeeded(clang, status)
+    }
+
     /// Runs a tool, and returns its status and whatever it wrote to the streams that are piped.
     pub fn output(&self, command: &mut Command) -> Result<Output> {
+        self.output_with(command, |_| {})
+    }
+
+    /// As [`Self::output`]; `prepare` gets the command once its arguments and variables are final.
+    pub fn output_with(&self, command: &mut Command, prepare: impl FnOnce(&mut Command)) -> Result<Output> {
         if self.echo != Echo::Quiet {
             show(command);
         }
@@ -88,8 +99,8 @@ impl Session {
         let began = Instant::now();
         let child = {
             let mut undo = undo();
-            let child = command.env("TMPDIR", &self.scratch).spawn();
-            let child = child.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+            prepare(command.env("TMPDIR", &self.scratch));
+            let child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
             undo.child = Some(Pid::from_child(&child));
             child
         };
@@ -162,7 +173,9 @@ fn watch_signals() -> Result<()> {
     let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     let watched = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|signal| mask.unwrap_or(0) >> (signal - 1) & 1 == 0);
     let mut signals = Signals::new(watched)?;
+    let (started, has_started) = mpsc::channel();
     thread::spawn(move || {
+        started.send(()).ok();
         if let Some(signal) = signals.forever().next() {
             let mut undo = undo();
             if let Some(child) = undo.child {
@@ -173,5 +186,6 @@ fn watch_signals() -> Result<()> {
             signal_hook::low_level::emulate_default_handler(signal).ok();
         }
     });
-    Ok(())
+    // Steps are forks of this process, and a thread that is starting holds locks.
+    Ok(has_started.recv()?)
 }

@@ -1,12 +1,12 @@
-//! Translation of one source file: the front end, then the compiler proper, in a process of its own.
+//! Translation of one source file in a process of its own: the front end, the compiler proper, then Clang's back end.
 //!
-//! LLVM ends the process when it meets a fatal error. So the driver runs itself again, with [`FLAG`], the unit's
-//! number and the scratch directory before its own arguments. The copy makes the same plan, and writes only to the
-//! unit's scratch directory.
+//! LLVM ends the process when it meets a fatal error. So the driver runs again in a fork, with [`FLAG`], the unit's
+//! number and the scratch directory before its own arguments. The copy makes the same plan. It writes only to the
+//! unit's scratch directory, until Clang puts the finished output in place.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, panic, thread};
@@ -41,10 +41,12 @@ pub fn kept_ptx(unit: &Unit) -> PathBuf {
 /// Runs the second copy of the driver, with a flag and its value. `doing` is for the message if it crashes.
 pub fn apart(build: &Build, session: &Session, task: [impl AsRef<OsStr>; 2], doing: &str) -> Result<()> {
     let mut copy = Command::new(env::current_exe().context("cannot find accc's own file")?);
-    copy.arg0(&build.invocation.personality.name).args(task).arg(session.scratch()).args(env::args_os().skip(1));
-    let status = session.output(&mut copy)?.status;
-    let panicked = status.code() == Some(101);
-    if panicked || matches!(status.signal(), Some(SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV | SIGTRAP)) {
+    copy.args(task).arg(session.scratch()).args(env::args_os().skip(1));
+    let personality = build.invocation.personality.clone();
+    let main = move |arguments: &[OsString]| Some(crate::status_of(personality.clone(), arguments.to_vec()));
+    let status = session.output_with(&mut copy, |copy| accc_process::run_in_fork(copy, main))?.status;
+    // A panic in a fork aborts it.
+    if matches!(status.signal(), Some(SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV | SIGTRAP)) {
         bail!(
             "internal error while {doing} ({status})\n\
              This is a fault in accc. Please report it with the command and the output of the same command with `-E -dD`."
@@ -56,7 +58,20 @@ pub fn apart(build: &Build, session: &Session, task: [impl AsRef<OsStr>; 2], doi
 pub fn run(build: &Build, number: usize, scratch: &Path) -> Result<()> {
     let plan = Plan::new(&build.invocation, scratch)?;
     let unit = plan.units.get(number).context("there is no such unit")?;
-    reporting(build, |diagnostics| translate(build, unit, diagnostics))
+    reporting(build, |diagnostics| translate(build, unit, diagnostics))?;
+    let Some(mut clang) = compile::after_translation(build, unit, result(unit).exists())? else { return Ok(()) };
+    let status = accc_process::clang::finish_with(shown(build, &mut clang));
+    match status.with_context(|| format!("cannot run {}", build.toolchain.clang.display()))? {
+        0 => Ok(()),
+        _ => Err(Reported.into()),
+    }
+}
+
+fn shown<'a>(build: &Build, command: &'a mut Command) -> &'a mut Command {
+    if build.invocation.echo == Echo::Verbose {
+        session::show(command);
+    }
+    command
 }
 
 /// Does the second copy's work, and prints its messages.
@@ -93,11 +108,7 @@ fn translate(build: &Build, unit: &Unit, diagnostics: &mut Diagnostics) -> Resul
         options: &options,
         implicit_sections: invocation.implicit_sections,
         colour: in_colour(build),
-        echo: &|command: &Command| {
-            if invocation.echo == Echo::Verbose {
-                session::show(command);
-            }
-        },
+        run: &|command: &mut Command| accc_process::clang::output(shown(build, command)),
         report: &|text| eprint!("{text}"),
     };
     let (bitcode, directives) = match accc_frontend::translate(&request, diagnostics) {

@@ -13,20 +13,22 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 FORUM = CHECKOUT / "testsuite/cases/forum"
-REPEATS = 3
 FEW, MANY = 30, 300
 
 
-def measure(command: list[str], repeats: int = REPEATS) -> tuple[float, float]:
-    """The least processor time of a command and all its children in seconds, and the peak MiB of the largest."""
-    runs = []
-    for _ in range(repeats):
-        with subprocess.Popen([*command, "-O2", "-w", "-c", "-o", os.devnull], stderr=subprocess.DEVNULL) as child:
-            _, status, usage = os.wait4(child.pid, 0)
-        if status != 0:
-            raise SystemExit(f"{' '.join(command)} failed")
-        runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
-    return min(runs)
+def measure(command: list[str]) -> tuple[float, float]:
+    """The processor time of a command and all its children in seconds, and the peak MiB of the largest."""
+    with subprocess.Popen([*command, "-O2", "-w", "-c", "-o", os.devnull], stderr=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        raise SystemExit(f"{' '.join(command)} failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def in_turns(commands: list[list[str]], rounds: int) -> list[tuple[float, float]]:
+    """Each command's median. They take turns, so that a change in the machine's speed reaches all alike."""
+    runs = [[measure(command) for command in commands] for _ in range(rounds)]
+    return [sorted(own)[rounds // 2] for own in zip(*runs)]
 
 
 def against_clang(accc: str) -> None:
@@ -38,12 +40,11 @@ def against_clang(accc: str) -> None:
     for source in sorted(FORUM.glob("*.cpp")):
         if "// expect: compile-error" in source.read_text():
             continue
-        plain, plain_memory = measure([*clang, str(source)])
-        time, memory = measure([accc, "-acc", str(source)])
+        (plain, plain_memory), (time, memory) = in_turns([[*clang, str(source)], [accc, "-acc", str(source)]], 9)
         times.append(time / plain)
         memories.append(memory / plain_memory)
         print(
-            f"| {source.stem} | {plain:.2f} | {time:.2f} | {times[-1]:.1f} "
+            f"| {source.stem} | {plain:.3f} | {time:.3f} | {times[-1]:.2f} "
             f"| {plain_memory:.0f} | {memory:.0f} | {memories[-1]:.1f} |"
         )
     print()
@@ -72,13 +73,13 @@ def growth(accc: str) -> None:
     }
     print(f"\n| regions | {FEW}, s | {MANY}, s | ratio |")
     print("| --- | ---: | ---: | ---: |")
-    with tempfile.NamedTemporaryFile(suffix=".c") as source:
+    with tempfile.TemporaryDirectory() as folder:
+        sources = {count: Path(folder, f"{count}.c") for count in (FEW, MANY)}
         for name, text in shapes.items():
-            times = []
-            for count, repeats in ((FEW, REPEATS), (MANY, 1)):
-                Path(source.name).write_text(text(count))
-                times.append(measure([accc, "-acc", source.name], repeats)[0])
-            print(f"| {name} | {times[0]:.2f} | {times[1]:.2f} | {times[1] / times[0]:.1f} |")
+            for count, source in sources.items():
+                source.write_text(text(count))
+            (few, _), (many, _) = in_turns([[accc, "-acc", str(source)] for source in sources.values()], 3)
+            print(f"| {name} | {few:.2f} | {many:.2f} | {many / few:.1f} |")
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ fn source_and_output(name: &str, source: &str, emit: Emit) -> String {
         options: &options,
         implicit_sections: false,
         colour: false,
-        echo: &|_| {},
+        run: &std::process::Command::output,
         report: &|text| panic!("{text}"),
     };
     let mut diagnostics = Diagnostics::default();

@@ -107,8 +107,7 @@ impl<'a> Clang<'a> {
     }
 
     fn run(&self, command: &mut Command) -> Result<Output, Error> {
-        (self.request.echo)(command);
-        command.output().map_err(io_error("run", self.request.clang))
+        (self.request.run)(command).map_err(io_error("run", self.request.clang))
     }
 
     fn write(&self, name: &str, text: &[u8]) -> Result<PathBuf, Error> {

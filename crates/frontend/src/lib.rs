@@ -1,7 +1,7 @@
 //! From a source file to bitcode in which marker calls stand for the directives.
 //!
 //! The phases read top to bottom: preprocess, parse, resolve, check, rewrite, compile. A faulty directive is reported
-//! and left out, and the rest goes on, so that one run finds every error. Clang is only ever a subprocess.
+//! and left out, and the rest goes on, so that one run finds every error.
 
 #![forbid(unsafe_code)]
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use accc_ir::directive::Directive;
 use accc_ir::options::Options;
@@ -33,8 +33,8 @@ pub struct Request<'a> {
     pub implicit_sections: bool,
     /// Whether Clang's messages are coloured.
     pub colour: bool,
-    /// Sees each command before it runs.
-    pub echo: &'a dyn Fn(&Command),
+    /// Runs Clang, as [`Command::output`] does.
+    pub run: &'a dyn Fn(&mut Command) -> io::Result<Output>,
     /// Receives Clang's own warnings and errors about the user's file, ready to print.
     pub report: &'a dyn Fn(&str),
 }

@@ -31,7 +31,7 @@ pub use inkwell::values::InstructionOpcode as Opcode;
 pub use inkwell::{AtomicOrdering, AtomicRMWBinOp, FloatPredicate, IntPredicate};
 pub use instruction::fast_math;
 pub use library::Library;
-pub use module::{Machine, Module, set_options};
+pub use module::{Machine, Module};
 pub use types::Type;
 pub use value::Value;
 

@@ -28,15 +28,6 @@ impl Machine {
     }
 }
 
-/// Sets LLVM's own options, such as `-nvptx-prec-divf32=0`, for the whole process.
-pub fn set_options(options: &[&str]) {
-    let words: Vec<_> = iter::once("accc").chain(options.iter().copied()).map(c_string).collect();
-    let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
-    unsafe {
-        crate::sys::support::LLVMParseCommandLineOptions(pointers.len() as i32, pointers.as_ptr(), crate::UNNAMED)
-    }
-}
-
 pub struct Module(pub(crate) inkwell::module::Module<'static>);
 
 impl Module {

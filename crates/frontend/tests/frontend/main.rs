@@ -58,7 +58,10 @@ impl Case<'_> {
             options: &Options { targets: self.targets, ..Options::default() },
             implicit_sections: self.implicit_sections,
             colour: false,
-            echo: &|_| clang_runs.set(clang_runs.get() + 1),
+            run: &|command| {
+                clang_runs.set(clang_runs.get() + 1);
+                command.output()
+            },
             report: &|text| messages.borrow_mut().push_str(text),
         };
         let mut diagnostics = Diagnostics::default();

@@ -1,0 +1,47 @@
+// Runs one compilation in Clang's library, which has no C interface for that.
+
+#include <clang/Driver/Compilation.h>
+#include <clang/Driver/Driver.h>
+#include <clang/Driver/Job.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/FrontendTool/Utils.h>
+#include <llvm/Support/ErrorHandling.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/Host.h>
+
+// Returns the exit status. For any command line that is not one plain compilation, it does nothing and returns -1.
+extern "C" int accc_clang(int count, const char **arguments, bool is_last) {
+    // Complaints about the command line are only counted: Clang's own program words them.
+    clang::DiagnosticOptions options;
+    clang::DiagnosticConsumer complaints;
+    clang::DiagnosticsEngine engine(clang::DiagnosticIDs::create(), options, &complaints, false);
+    clang::driver::Driver driver(arguments[0], llvm::sys::getDefaultTargetTriple(), engine);
+    const clang::driver::Compilation *plan = driver.BuildCompilation({arguments, size_t(count)});
+    if (!plan || plan->getJobs().size() != 1) return -1;
+    llvm::ArrayRef<const char *> job = plan->getJobs().begin()->getArguments();
+    if (job.empty() || llvm::StringRef(job[0]) != "-cc1") return -1;
+
+    auto compiler = std::make_unique<clang::CompilerInstance>();
+    clang::CompilerInvocation::CreateFromArgs(compiler->getInvocation(), job.drop_front(), engine, arguments[0]);
+    if (complaints.getNumErrors() || complaints.getNumWarnings()) return -1;
+    clang::FrontendOptions &frontend = compiler->getFrontendOpts();
+    const clang::CodeGenOptions &code = compiler->getCodeGenOpts();
+    bool has_reports = !frontend.TimeTracePath.empty() || code.TimePasses;
+    bool changes_llvm = !frontend.LLVMArgs.empty() || !frontend.Plugins.empty() || !code.PassPlugins.empty();
+    if (has_reports || (changes_llvm && !is_last)) return -1;
+    if (!llvm::Triple(compiler->getTargetOpts().Triple).isX86()) return -1;
+
+    llvm::InitializeNativeTarget();
+    if (frontend.ProgramAction != clang::frontend::PrintPreprocessedInput) {
+        llvm::InitializeNativeTargetAsmPrinter();
+        llvm::InitializeNativeTargetAsmParser();
+    }
+    frontend.DisableFree = compiler->getCodeGenOpts().DisableFree = is_last;
+    // Unless this is the last step, standard error is being collected, and only an abort would be noticed.
+    llvm::ScopedFatalErrorHandler handler(is_last ? nullptr : +[](void *, const char *, bool) { abort(); });
+    compiler->createVirtualFileSystem();
+    compiler->createDiagnostics();
+    bool succeeded = clang::ExecuteCompilerInvocation(is_last ? compiler.release() : compiler.get());
+    llvm::outs().flush();
+    return succeeded ? 0 : 1;
+}

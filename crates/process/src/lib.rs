@@ -1,0 +1,9 @@
+//! Runs accc's and Clang's steps without starting new programs.
+//!
+//! Loading LLVM takes longer than compiling a small file, and so does touching its pages again in each new process. So
+//! the driver forks once for each file, and all steps for that file run in the fork.
+
+pub mod clang;
+mod fork;
+
+pub use fork::run_in_fork;
