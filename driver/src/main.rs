@@ -3,3 +3,7 @@
 fn main() -> std::process::ExitCode {
     accc_driver::main()
 }
+
+/// It serves LLVM too, which allocates a great many small blocks.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -38,16 +38,13 @@ pub fn run_in_fork(command: &mut Command, main: impl Fn(&[OsString]) -> Option<u
                     libc::close(descriptor);
                 }
             }
-            // A step's threads take turns, so one heap serves them, which grows in large steps.
-            libc::mallopt(libc::M_ARENA_MAX, 1);
-            libc::mallopt(libc::M_TOP_PAD, 16 << 20);
             if let Some(status) = main(&arguments) {
                 libc::_exit(status.into());
             }
         }
         Ok(())
     };
-    // SAFETY: no lock is held across the fork, as the caller promises, and glibc keeps `malloc` usable after one.
+    // SAFETY: no lock is held across the fork, as the caller promises, so the child may do what any thread may.
     unsafe { command.pre_exec(in_child) };
 }
 
