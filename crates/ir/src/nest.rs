@@ -162,6 +162,8 @@ pub struct Access {
     pub class: Option<Class>,
     /// Each is at least zero whenever the access happens.
     pub conditions: Vec<Polynomial>,
+    /// In how many of the loops around it, innermost first, every iteration gets to it, if no loop between is empty.
+    pub sure_in: usize,
     pub span: Span,
 }
 

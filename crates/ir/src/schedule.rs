@@ -1,6 +1,8 @@
 //! How the loops of a nest run.
 
 use crate::directive::{Level, Operand};
+use crate::nest::Nest;
+use crate::program::ItemId;
 use crate::{AccessId, BaseId, LoopId, Polynomial, Table};
 
 /// The levels of parallelism that share a loop's iterations.
@@ -138,6 +140,49 @@ pub struct StagedRead {
     pub along_inner: bool,
 }
 
+/// Accesses that a thread merges over neighbouring iterations, where it finds them aligned.
+#[derive(Clone, Debug)]
+pub struct Wide {
+    pub accesses: Vec<AccessId>,
+    /// How many iterations share one access; it divides the tile.
+    pub run: u64,
+}
+
+/// A part of an array that `cache` names, which a gang keeps in shared memory. It is a plane of cells, in which cell
+/// (0, 0) is what the first read finds in the gang's first iteration.
+#[derive(Clone, Debug)]
+pub struct CachedBlock {
+    pub item: ItemId,
+    pub reads: Vec<CachedRead>,
+    /// Whether the next iteration along the lanes, and across them, reads the next cell.
+    pub moves: [bool; 2],
+    /// Its first cell, and how many it has along each axis.
+    pub least: [i64; 2],
+    pub size: [u64; 2],
+}
+
+#[derive(Clone, Debug)]
+pub struct CachedRead {
+    pub access: AccessId,
+    /// The cell that it starts at in the gang's first iteration.
+    pub shift: [i64; 2],
+    /// The inner loops that move it on, each with the axis, and the cells for each unit of its index.
+    pub sweeps: Vec<(LoopId, usize, i64)>,
+}
+
+impl CachedRead {
+    /// The first and the last cell along an axis that it reads in the gang's first iteration.
+    pub fn reach(&self, nest: &Nest, axis: usize) -> [i64; 2] {
+        let sweeps = self.sweeps.iter().filter(|sweep| sweep.1 == axis);
+        sweeps.fold([self.shift[axis]; 2], |[least, most], &(id, _, by)| {
+            let range = nest.loops[id].range.as_ref().expect("the loop is counted");
+            let (count, step) = range.constant_count().zip(range.step.as_constant()).expect("the range is constant");
+            let moved = (count - 1).saturating_mul(step).saturating_mul(if range.ascending { by } else { -by });
+            [least.saturating_add(moved.min(0)), most.saturating_add(moved.max(0))]
+        })
+    }
+}
+
 /// The start of a target that is only updated atomically, of which each gang has copies in shared memory.
 #[derive(Clone, Debug)]
 pub struct Window {
@@ -160,6 +205,8 @@ pub struct Kernel {
     /// The bases whose memory the kernel reaches in no other way.
     pub exclusive: Vec<BaseId>,
     pub windows: Vec<Window>,
+    pub wide: Option<Wide>,
+    pub cached: Vec<CachedBlock>,
     pub gangs: [Size; 3],
     pub workers: Size,
     pub lanes: Size,
@@ -182,7 +229,7 @@ impl Schedule {
 
 impl Kernel {
     /// The groups that the kernel runs.
-    pub fn groups<'a>(&self, schedule: &'a Schedule, nest: &crate::nest::Nest) -> Vec<&'a Group> {
+    pub fn groups<'a>(&self, schedule: &'a Schedule, nest: &Nest) -> Vec<&'a Group> {
         let holds = |group: &&Group| self.root.is_none_or(|root| nest.within(Some(group.loops[0]), root));
         schedule.groups.iter().filter(holds).collect()
     }

@@ -58,6 +58,11 @@ impl Type {
         Self(unsafe { LLVMArrayType2(self.0, length) })
     }
 
+    pub fn vector(self, length: usize) -> Self {
+        assert!(self.is_int() || self.is_float());
+        Self(unsafe { LLVMVectorType(self.0, length as u32) })
+    }
+
     pub fn structure(fields: &[Type]) -> Self {
         Self(unsafe { LLVMStructTypeInContext(raw_context(), fields.as_ptr() as _, fields.len() as u32, 0) })
     }

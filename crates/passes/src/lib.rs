@@ -4,6 +4,7 @@
 
 mod attributes;
 mod bounds;
+mod cache;
 mod check;
 mod dependence;
 mod gangs;

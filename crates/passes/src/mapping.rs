@@ -1,5 +1,6 @@
 //! Lays a kernel's groups on the launch grid.
 
+use crate::cache::Cacher;
 use crate::dependence::{Analysis, add_check};
 use crate::reuse;
 use crate::strides::waste;
@@ -9,7 +10,7 @@ use accc_ir::directive::{Kind, Level, LoopClauses, Operand};
 use accc_ir::nest::{CarriedKind, Nest, Origin, SymbolKind};
 use accc_ir::options::Options;
 use accc_ir::program::{Program, Region};
-use accc_ir::schedule::{Group, Kernel, Mapping, Schedule, Size, Verdict};
+use accc_ir::schedule::{CachedBlock, Group, Kernel, Mapping, Schedule, Size, Verdict};
 
 /// The kernel for `root`. A gang loop whose workers act as gangs also gets the worker level in `schedule`.
 pub fn kernel(
@@ -30,6 +31,8 @@ pub fn kernel(
         overwritten: root.map(|root| analysis.overwritten_reads(root)).unwrap_or_default(),
         exclusive,
         windows: Vec::new(),
+        wide: None,
+        cached: Vec::new(),
         gangs,
         workers,
         lanes,
@@ -76,6 +79,14 @@ pub fn kernel(
         if staging.is_none() && order.len() > 1 && kernel.lanes == Size::Free {
             [kernel.lanes, kernel.workers] = block_shape(program, nest, top, &order, tile);
         }
+        if staging.is_none() && tunes {
+            let plane = &order[..order.len().min(2)];
+            let cacher = Cacher { program, region, group: top, plane, constant: &kernel.constant };
+            match cached_blocks(&cacher, &kernel, tile) {
+                Some((blocks, gang)) => (kernel.cached, [kernel.lanes, kernel.workers]) = (blocks, gang),
+                None => kernel.wide = reuse::wide(nest, &order, tile),
+            }
+        }
         kernel.mapping = Mapping::Threads { order, tile, staging };
     } else if !top.levels.vector
         && !top.levels.worker
@@ -102,6 +113,21 @@ pub fn kernel(
         }
     }
     kernel
+}
+
+/// The blocks for a kernel's `cache` directives, if it has any, with the lanes and workers that they are laid out for.
+fn cached_blocks(cacher: &Cacher<'_>, kernel: &Kernel, tile: [u64; 2]) -> Option<(Vec<CachedBlock>, [Size; 2])> {
+    let fixed = |size: Size, usual: u64| match size {
+        Size::Free => Some(usual),
+        Size::Constant(size) => Some(size.clamp(1, 1024) as u64),
+        Size::Operand(_) => None,
+    };
+    let is_flat = cacher.plane.len() == 1;
+    let lanes = fixed(kernel.lanes, if is_flat { 128 } else { 32 })?;
+    let workers = fixed(kernel.workers, if is_flat { 1 } else { (256 / lanes).max(1) })?;
+    let budget = if kernel.windows.is_empty() { 32 << 10 } else { 2 << 10 };
+    let blocks = cacher.blocks([lanes * tile[0], workers * tile[1]], budget);
+    (!blocks.is_empty()).then_some((blocks, [lanes, workers].map(|size| Size::Constant(size as i64))))
 }
 
 /// Takes sizes from the compute construct, or else from the one loop of the kernel that gives one.

@@ -1,11 +1,11 @@
 //! The text of `-Minfo=accel`, in nvc++'s layout.
 
 use accc_abi::{Clause, targets};
-use accc_ir::directive::{Kind, Role};
+use accc_ir::directive::{Item, Kind, Role};
 use accc_ir::nest::{CarriedKind, Nest};
 use accc_ir::options::Options;
-use accc_ir::program::{Construct, Program, Region, Routine};
-use accc_ir::schedule::{Group, Kernel, Mapping, Schedule, Size, Verdict};
+use accc_ir::program::{Construct, ItemId, Program, Region, Routine};
+use accc_ir::schedule::{CachedBlock, Group, Kernel, Mapping, Schedule, Size, Verdict};
 use accc_ir::{ConstructId, LoopId};
 use std::fmt::Write;
 
@@ -92,15 +92,30 @@ impl Report<'_> {
             (directive.span.line, data_remark(&prefix, clause, &names.join(","), !standalone), Vec::new())
         };
         let mut remarks: Vec<Remark> = clauses.into_iter().map(remark).collect();
-        let cached = directive.items.iter().filter(|item| item.role == Role::Cache && self.has_gpu_code());
-        remarks.extend(cached.map(|item| {
-            let text = format!("Cached references to {} use L1, or shared memory where analysis chooses it", item.text);
-            (directive.span.line, text, Vec::new())
-        }));
+        let cached = self.program.items(id).filter(|(_, item)| item.role == Role::Cache && self.has_gpu_code());
+        remarks.extend(
+            cached.flat_map(|(id, item)| self.cached(id, item)).map(|text| (directive.span.line, text, Vec::new())),
+        );
         if let Some(region) = self.program.regions.iter().find(|region| region.construct == id) {
             self.region(region, directive.span.line, &mut remarks);
         }
         remarks
+    }
+
+    /// What became of an item of a `cache` directive.
+    fn cached(&self, id: ItemId, item: &Item) -> Vec<String> {
+        let kernels = self.program.regions.iter().flat_map(|region| &region.schedule.kernels);
+        let describe = |block: &CachedBlock| {
+            let rows = if block.size[1] > 1 { format!("{}x", block.size[1]) } else { String::new() };
+            format!("Cached references to size [{rows}{}] block of {}", block.size[0], item.base)
+        };
+        let blocks: Vec<String> = kernels.flat_map(|it| &it.cached).filter(|it| it.item == id).map(describe).collect();
+        match blocks.is_empty() {
+            true => {
+                vec![format!("Cached references to {} use L1, or shared memory where analysis chooses it", item.text)]
+            }
+            false => blocks,
+        }
     }
 
     fn region(&self, region: &Region, line: u32, remarks: &mut Vec<Remark>) {
@@ -222,6 +237,12 @@ fn tuning(nest: &Nest, kernel: &Kernel) -> Vec<String> {
         lines.extend(
             staged.map(|(name, chunk)| format!("CUDA shared memory used for {name}, {chunk} iterations at a time")),
         );
+    }
+    if let Some(wide) = &kernel.wide {
+        let width = |&access| wide.run as i64 * nest.accesses[access].bytes.as_constant().unwrap_or(0);
+        let merged =
+            |access| format!("Using {}-byte accesses for {} where it is aligned", width(access), name(*access));
+        lines.extend(wide.accesses.iter().map(merged));
     }
     lines.extend(
         kernel

@@ -1,9 +1,9 @@
 //! Decides what a kernel keeps close at hand: several iterations in registers, and shared data in shared memory.
 
-use crate::strides::{Motion, motion};
+use crate::strides::{Motion, motion, stride};
 use accc_ir::nest::{Access, AccessKind, CarriedKind, Class, Nest, Origin, SymbolKind};
 use accc_ir::program::{Program, Region};
-use accc_ir::schedule::{Group, StagedRead, Staging, Window};
+use accc_ir::schedule::{Group, StagedRead, Staging, Wide, Window};
 use accc_ir::{AccessId, BaseId, LoopId};
 
 /// What staging or windows may take of a gang's shared memory, in bytes.
@@ -66,6 +66,28 @@ pub fn tile(nest: &Nest, group: &Group, order: &[LoopId], fast_math: bool) -> [u
         ],
         _ => [1, 4],
     }
+}
+
+/// The accesses of a flat loop that a thread can merge, if it takes a run of neighbouring iterations. That must not pull
+/// apart any other access that the lanes make together, and pays only if the runs are likely to be aligned.
+pub fn wide(nest: &Nest, order: &[LoopId], tile: [u64; 2]) -> Option<Wide> {
+    const WIDEST: u64 = 16;
+    let &[id] = order else { return None };
+    let range = nest.loops[id].range.as_ref().filter(|_| nest.children(Some(id)).next().is_none())?;
+    let is_adjacent =
+        |&(_, access): &(AccessId, &Access)| access.inside == Some(id) && motion(nest, access, id) == Motion::Adjacent;
+    let streams: Vec<(AccessId, &Access)> = nest.accesses.iter().filter(is_adjacent).collect();
+    let run = tile[0].min(WIDEST / streams.iter().map(|(_, access)| bytes(access)).max()?);
+    let merges = |&(_, access): &(AccessId, &Access)| {
+        let first = access.offset.split(range.index).map(|(factor, rest)| &(&factor * &range.first) + &rest);
+        access.kind != AccessKind::Atomic
+            && access.class != Some(Class::Pointer)
+            && access.sure_in > 0
+            && bytes(access).is_power_of_two()
+            && stride(nest, access, id).as_ref() == Some(&access.bytes)
+            && first.is_some_and(|first| first.coefficient(&[]) % (run * bytes(access)) as i64 == 0)
+    };
+    (run > 1 && streams.iter().all(merges)).then(|| Wide { accesses: streams.iter().map(|it| it.0).collect(), run })
 }
 
 /// How many iterations of a short inner vector loop a lane runs in lock step, to have their loads in flight together.

@@ -16,16 +16,19 @@ pub enum Motion {
 const NEAR: i64 = 32;
 
 pub fn motion(nest: &Nest, access: &Access, id: LoopId) -> Motion {
-    let Some(range) = &nest.loops[id].range else { return Motion::Scattered };
-    let Some((factor, rest)) = access.offset.split(range.index) else { return Motion::Scattered };
-    if moves_with(nest, &rest, id) || base_moves_with(nest, access.base, id) {
-        return Motion::Scattered;
-    }
-    match (&factor * &range.step).as_constant() {
+    match stride(nest, access, id).and_then(|stride| stride.as_constant()) {
         Some(0) => Motion::Still,
         Some(stride) if stride.abs() <= NEAR => Motion::Adjacent,
         _ => Motion::Scattered,
     }
+}
+
+/// The bytes from one iteration's access to the next one's, where nothing but the index moves it.
+pub fn stride(nest: &Nest, access: &Access, id: LoopId) -> Option<Polynomial> {
+    let range = nest.loops[id].range.as_ref()?;
+    let (factor, rest) = access.offset.split(range.index)?;
+    let is_steady = !moves_with(nest, &rest, id) && !base_moves_with(nest, access.base, id);
+    is_steady.then(|| &(&factor * &range.step) * if range.ascending { 1 } else { -1 })
 }
 
 fn base_moves_with(nest: &Nest, base: accc_ir::BaseId, id: LoopId) -> bool {

@@ -2,7 +2,7 @@
 
 use super::trips::{Axis, Progression};
 use accc_lift::nest::Counting;
-use accc_llvm::{Block, Builder, NaturalLoop, Type, Value, ValueMap, clone_blocks, reachable};
+use accc_llvm::{Block, Builder, Flow, NaturalLoop, Opcode, Type, Value, ValueMap, clone_blocks, reachable};
 
 /// Which iteration of one loop: its number, and the value of its index.
 #[derive(Clone, Copy)]
@@ -135,6 +135,26 @@ impl Body {
         }
         self.state.iter().zip(state).for_each(|(&stand_in, &value)| map.insert(stand_in, value));
         map
+    }
+
+    /// Works out again what `value` is in one iteration, while the loops inside it are at their first trips. It must not
+    /// depend on a branch or on a carried value.
+    pub fn value_at(&self, builder: &Builder, value: Value, positions: &[Position]) -> Value {
+        fn repeat(builder: &Builder, flow: &Flow, value: Value, map: &mut ValueMap) -> Value {
+            if map.find(value).is_some() || !value.is_instruction() || !flow.reaches(value.block()) {
+                return map.get(value);
+            }
+            let copy = if value.is(Opcode::Phi) {
+                let entering = value.incoming().into_iter().find(|&(_, from)| !flow.dominates(value.block(), from));
+                repeat(builder, flow, entering.expect("a block is entered").0, map)
+            } else {
+                value.operands().into_iter().for_each(|operand| _ = repeat(builder, flow, operand, map));
+                builder.repeat_value(value, map, &|other| other == value)
+            };
+            map.insert(value, copy);
+            copy
+        }
+        repeat(builder, &Flow::from_block(self.entry), value, &mut self.bind(positions, &[]))
     }
 
     /// Emits one iteration, and returns the carried values after it.

@@ -3,8 +3,8 @@
 use super::body::{Body, Position};
 use super::combiner::Combiner;
 use super::lock_step::Replica;
-
 use super::trips::Axis;
+use super::wide::Streams;
 use accc_llvm::{Builder, IntPredicate, Module, Node, Value};
 
 pub struct Distribution<'a> {
@@ -122,7 +122,7 @@ impl Distribution<'_> {
                     (axis.position(builder, builder.select(active, trip, first)), active, trip)
                 };
                 let line: Line = (0..batch).map(replica).collect();
-                self.in_lock_step(self.body, &[0], &[line[0].0], std::slice::from_ref(&line), state)
+                self.in_lock_step(self.body, &[0], &[line[0].0], std::slice::from_ref(&line), None, state)
             },
         ))
     }
@@ -134,6 +134,7 @@ impl Distribution<'_> {
         plane: &[usize],
         corner: &[Position],
         lines: &[Line],
+        streams: Option<&Streams>,
         state: &[Value],
     ) -> Vec<Value> {
         let builder = self.builder;
@@ -159,7 +160,8 @@ impl Distribution<'_> {
             }
             replica
         };
-        let results = body.run_in_lock_step(builder, plane, &places.map(replica).collect::<Vec<_>>());
+        let results =
+            body.run_in_lock_step(self.module, builder, plane, &places.map(replica).collect::<Vec<_>>(), streams);
         let fold = |(index, combiner): (usize, &Combiner)| {
             results.iter().map(|result| result[index]).reduce(|a, b| combiner.apply(self.module, builder, a, b))
         };

@@ -1,11 +1,13 @@
 //! Replaces the loops of one group by the loops that share its iterations out, and merges what they carry.
 
+use super::cache::Cache;
 use super::combiner::Combiner;
 use super::distribute::Distribution;
 use super::open::Opened;
 use super::stage::Stager;
 use super::team::Team;
 use super::tile::Grid;
+use super::wide::Streams;
 use accc_ir::LoopId;
 
 use super::{Lowering, Target};
@@ -36,8 +38,9 @@ impl Lowering<'_> {
         }
         self.start_reductions(builder, group);
         let windows: Vec<_> = self
-            .windows
+            .tuned
             .iter()
+            .flat_map(|kernel| &kernel.windows)
             .filter(|_| group.levels.gang)
             .filter_map(|window| self.open_window(builder, window))
             .collect();
@@ -121,10 +124,20 @@ impl Lowering<'_> {
             (Target::Simt, Mapping::Threads { order, tile, staging }) => {
                 let order: Vec<usize> =
                     order.iter().filter_map(|id| group.loops.iter().position(|member| member == id)).collect();
-                let grid = Grid { distribution, threads, order: &order };
+                let kernel = self.tuned.expect("only a kernel has this mapping");
+                let streams = kernel.wide.as_ref().and_then(|wide| {
+                    Streams::new(wide.accesses.iter().map(|&id| self.handles.accesses[id]).collect(), wide.run)
+                });
+                let cache = Cache { blocks: &kernel.cached, nest: self.nest, handles: self.handles };
+                let grid = Grid { distribution, threads, order: &order, streams: streams.as_ref(), cache: None };
                 match staging {
                     Some(staging) => grid.run_staged(&Stager { staging, tile: *tile, handles: self.handles }, state),
-                    None => grid.run(*tile, state),
+                    None if kernel.cached.is_empty() => grid.run(*tile, state),
+                    None => builder.either(
+                        cache.applies(&grid),
+                        || Grid { cache: Some(&cache), ..grid }.run(*tile, state),
+                        || grid.run([1, 1], state),
+                    ),
                 }
             }
             (Target::Simt, _) if group.batch > 1 => distribution.batched(share, group.batch, state),

@@ -4,8 +4,9 @@
 //! or columns.
 
 use super::body::{Body, Position};
+use super::wide::{self, Streams};
 use accc_lift::nest::{Effect, effect};
-use accc_llvm::{Block, Builder, Opcode, Value, ValueMap};
+use accc_llvm::{Block, Builder, Module, Opcode, Value, ValueMap};
 use std::collections::HashMap;
 
 pub struct Replica {
@@ -20,8 +21,16 @@ pub struct Replica {
 }
 
 impl Body {
-    /// Returns each replica's carried values. `loops` are the one or two loops that the tile extends along.
-    pub fn run_in_lock_step(&self, builder: &Builder, loops: &[usize], replicas: &[Replica]) -> Vec<Vec<Value>> {
+    /// Returns each replica's carried values. `loops` are the one or two loops that the tile extends along. With
+    /// `streams`, the replicas are all active, and come in aligned runs.
+    pub fn run_in_lock_step(
+        &self,
+        module: &Module,
+        builder: &Builder,
+        loops: &[usize],
+        replicas: &[Replica],
+        streams: Option<&Streams>,
+    ) -> Vec<Vec<Value>> {
         let (blocks, spread, after) = (self.blocks(), self.spread(loops), builder.open());
         let mut maps: Vec<ValueMap> =
             replicas.iter().map(|replica| self.bind(&replica.positions, &replica.state)).collect();
@@ -61,6 +70,13 @@ impl Body {
             }
         }
         self.join(builder, &maps[0], after);
+        for (streams, &access) in streams.iter().flat_map(|it| it.accesses.iter().map(move |access| (it, access))) {
+            for run in maps.chunks_mut(streams.run as usize) {
+                let elements = wide::merge(module, &run.iter().map(|map| map.get(access)).collect::<Vec<_>>());
+                run.iter_mut().zip(elements).for_each(|(map, element)| map.insert(access, element));
+            }
+            copies.retain(|&(original, ..)| original != access);
+        }
         for (_, act, index) in copies.into_iter().rev().filter(|&(original, ..)| self.is_own_act(original)) {
             let there = Builder::after(act);
             there.when(replicas[index].active, || there.take(act));

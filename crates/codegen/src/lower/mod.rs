@@ -4,6 +4,7 @@
 //! thread.
 
 mod body;
+mod cache;
 mod combiner;
 mod distribute;
 mod gather;
@@ -17,6 +18,7 @@ mod stage;
 mod team;
 mod tile;
 mod trips;
+mod wide;
 mod window;
 
 pub(crate) use trips::run_test;
@@ -28,7 +30,7 @@ use accc_ir::LoopId;
 use accc_ir::directive::Level;
 use accc_ir::nest::Nest;
 use accc_ir::program::Program;
-use accc_ir::schedule::{Group, Kernel, Mapping, Schedule, Size, Window};
+use accc_ir::schedule::{Group, Kernel, Mapping, Schedule, Size};
 use accc_lift::intrinsic;
 use accc_lift::nest::{Handles, stripped};
 use accc_llvm::{Block, Builder, Flow, Machine, Module, Opcode, Place, Type, Value};
@@ -90,7 +92,8 @@ struct Lowering<'a> {
     /// The [`intrinsic::COMBINE`] calls whose private copy could not leave memory.
     unpromoted: Vec<Value>,
     has_fixed_cost: bool,
-    windows: &'a [Window],
+    /// The kernel's plan, where the target has shared memory and wide accesses.
+    tuned: Option<&'a Kernel>,
 }
 
 pub fn lower(
@@ -154,7 +157,7 @@ pub fn lower(
         scratch: Scratch::default(),
         unpromoted: Vec::new(),
         has_fixed_cost: false,
-        windows: kernel.filter(|_| target == Target::Simt).map_or(&[], |kernel| &kernel.windows),
+        tuned: kernel.filter(|_| target == Target::Simt),
     };
     let many_gangs = uses_gangs
         || kernel

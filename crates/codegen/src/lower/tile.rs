@@ -4,9 +4,11 @@
 //! along z. A thread takes a whole tile at a time when there are too few threads to go round.
 
 use super::body::Position;
+use super::cache::{Cache, Patch};
 use super::distribute::{Distribution, rolled};
 use super::stage::Stager;
 use super::team::{Team, Threads};
+use super::wide::Streams;
 use accc_llvm::{IntPredicate, Value};
 
 pub struct Grid<'a> {
@@ -14,6 +16,8 @@ pub struct Grid<'a> {
     pub threads: &'a Threads<'a>,
     /// Indices of the group's loops.
     pub order: &'a [usize],
+    pub streams: Option<&'a Streams>,
+    pub cache: Option<&'a Cache<'a>>,
 }
 
 impl Grid<'_> {
@@ -95,7 +99,7 @@ impl Grid<'_> {
     }
 
     /// All positions, in the order of the loops.
-    fn at(&self, trips: [Value; 2], outer: &[(usize, Position)]) -> Vec<Position> {
+    pub fn at(&self, trips: [Value; 2], outer: &[(usize, Position)]) -> Vec<Position> {
         let position = |(&member, trip): (&usize, Value)| {
             (member, self.distribution.axes[member].position(self.distribution.builder, trip))
         };
@@ -106,12 +110,20 @@ impl Grid<'_> {
     }
 
     /// A tile's columns lie a gang's width apart, so that a warp touches neighbouring memory, and its rows are neighbours.
+    /// With [`Self::streams`], the same holds for runs of columns.
     pub fn run(&self, tile: [u64; 2], state: &[Value]) -> Vec<Value> {
         let (distribution, builder, one) = (self.distribution, self.distribution.builder, Value::i64(1));
         let ([[lane, lanes], [worker, workers]], counts, crowded) = (self.places(), self.counts(), self.is_crowded());
         let [across, down] =
             tile.map(|size| if size == 1 { one } else { builder.select(crowded, Value::i64(size as i64), one) });
-        self.each_block([builder.mul(lanes, across), builder.mul(workers, down)], state, |corner, outer, state| {
+        let size = [builder.mul(lanes, across), builder.mul(workers, down)];
+        self.each_block(size, state, |corner, outer, state| {
+            let left = [0, 1].map(|axis| builder.sub(counts[axis], corner[axis]));
+            let cached = self.cache.map(|cache| {
+                let extent = [0, 1].map(|axis| builder.pick(IntPredicate::ULT, size[axis], left[axis]));
+                cache.fill(self, &Patch { corner, extent, outer })
+            });
+            let body = cached.as_ref().unwrap_or(distribution.body);
             let first = [builder.add(corner[0], lane), builder.add(corner[1], builder.mul(worker, down))];
             let ends = [
                 builder.add(builder.add(first[0], builder.mul(builder.sub(across, one), lanes)), one),
@@ -120,8 +132,7 @@ impl Grid<'_> {
             let fits = |ends: [Value; 2]| {
                 builder.not(builder.or(builder.below(counts[0], ends[0]), builder.below(counts[1], ends[1])))
             };
-            let alone =
-                |trips: [Value; 2], state: &[Value]| distribution.body.run(builder, &self.at(trips, outer), state);
+            let alone = |trips: [Value; 2], state: &[Value]| body.run(builder, &self.at(trips, outer), state);
             if tile == [1, 1] {
                 return builder.either(fits(ends), || alone(first, state), || state.to_vec());
             }
@@ -131,27 +142,26 @@ impl Grid<'_> {
                     self.along(true, [first[0], right, lanes], state, |column, state| alone([column, row], state))
                 })
             };
-            let together = || {
-                let corner = self.at(first, outer);
+            let together = |first: [Value; 2], streams: Option<&Streams>| {
+                let (corner, run) = (self.at(first, outer), streams.map_or(1, |streams| streams.run));
                 let line = |(axis, &member): (usize, &usize)| {
-                    let position = |place| {
-                        distribution.axes[member].advance(
-                            builder,
-                            corner[member],
-                            builder.mul(Value::i64(place as i64), [lanes, one][axis]),
-                        )
+                    let position = |place: u64| {
+                        let runs = builder.mul(Value::i64((place / run * run) as i64), [lanes, one][axis]);
+                        let start = distribution.axes[member].advance(builder, corner[member], runs);
+                        distribution.axes[member].advance(builder, start, Value::i64((place % run) as i64))
                     };
                     (0..tile[axis]).map(|place| (position(place), Value::bool(true), one)).collect()
                 };
-                distribution.in_lock_step(
-                    distribution.body,
-                    self.plane(),
-                    &corner,
-                    &self.plane().iter().enumerate().map(line).collect::<Vec<_>>(),
-                    state,
-                )
+                let lines: Vec<_> = self.plane().iter().enumerate().map(line).collect();
+                distribution.in_lock_step(body, self.plane(), &corner, &lines, streams, state)
             };
-            builder.either(builder.and(crowded, fits(ends)), together, one_by_one)
+            let strided = || builder.either(builder.and(crowded, fits(ends)), || together(first, None), one_by_one);
+            let Some(streams) = self.streams else { return strided() };
+            // The whole gang must agree, since runs give each thread other iterations.
+            let aligned = streams.are_aligned(distribution.module, builder, body, &self.at(corner, outer));
+            let is_whole = builder.and(crowded, builder.not(builder.below(left[0], size[0])));
+            let own_run = builder.add(corner[0], builder.mul(lane, Value::i64(streams.run as i64)));
+            builder.either(builder.and(is_whole, aligned), || together([own_run, first[1]], Some(streams)), strided)
         })
     }
 
@@ -183,6 +193,7 @@ impl Grid<'_> {
                     self.plane(),
                     &self.at(corner, outer),
                     &lines,
+                    None,
                     state,
                 )
             })

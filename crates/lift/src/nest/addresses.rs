@@ -187,7 +187,20 @@ impl Lifter<'_> {
         let class = user.accessed().filter(|_| user.metadata("tbaa").is_some()).and_then(|(_, ty)| self.class(ty));
         let (inside, conditions) = (self.loop_of(user), self.conditions(user.block()));
         self.handles.accesses.push(user);
-        self.nest.accesses.push(Access { inside, kind, base, offset, bytes, class, conditions, span: span_of(user) });
+        let (sure_in, span) = (self.sure_in(user), span_of(user));
+        self.nest.accesses.push(Access { inside, kind, base, offset, bytes, class, conditions, sure_in, span });
+    }
+
+    fn sure_in(&self, user: Value) -> usize {
+        let mut block = user.block();
+        let is_sure = |&id: &LoopId| {
+            let (natural, inner) = (self.natural(id), std::mem::replace(&mut block, self.natural(id).header));
+            self.handles.loops[id].counting.as_ref().is_some_and(|counting| {
+                let body = counting.exit.successors()[counting.stay];
+                self.flow.dominates(body, inner) && self.flow.dominates(inner, natural.latches[0])
+            })
+        };
+        self.nest.around(self.loop_of(user)).take_while(is_sure).count()
     }
 
     fn class(&self, ty: Type) -> Option<Class> {
