@@ -148,6 +148,14 @@ pub struct Wide {
     pub run: u64,
 }
 
+/// A read of what the read `model` finds `rows` rows further on in a thread's tile, so that one load serves both.
+#[derive(Clone, Debug)]
+pub struct Overlap {
+    pub access: AccessId,
+    pub model: AccessId,
+    pub rows: i64,
+}
+
 /// A part of an array that `cache` names, which a gang keeps in shared memory. It is a plane of cells, in which cell
 /// (0, 0) is what the first read finds in the gang's first iteration.
 #[derive(Clone, Debug)]
@@ -206,6 +214,7 @@ pub struct Kernel {
     pub exclusive: Vec<BaseId>,
     pub windows: Vec<Window>,
     pub wide: Option<Wide>,
+    pub overlaps: Vec<Overlap>,
     pub cached: Vec<CachedBlock>,
     pub gangs: [Size; 3],
     pub workers: Size,

@@ -1,8 +1,8 @@
 //! Lays the arrays that `cache` directives name in shared memory, as blocks that a gang fetches together.
 //!
 //! A block holds what the gang's iterations really read, and not the directive's section, which often leaves the array.
-//! Iterations are independent, so only an iteration's own earlier write could change what it reads there.
 
+use crate::reuse::follows_a_write;
 use crate::strides::stride;
 use accc_ir::directive::{Kind, Role};
 use accc_ir::nest::{Access, AccessKind, Nest, Origin, SymbolKind};
@@ -95,7 +95,7 @@ impl Cacher<'_> {
             && !nest.within(base.varies_in, outer)
             && !matches!(base.origin, Origin::Local { .. })
             && access.offset.symbols().all(is_known)
-            && (self.constant.contains(&id) || !self.follows_a_write(id, inner.last().copied()));
+            && (self.constant.contains(&id) || !follows_a_write(nest, self.group, id));
         let item = self.item_for(access).filter(|_| usable)?;
 
         let mut strides = [None, None];
@@ -117,18 +117,6 @@ impl Cacher<'_> {
             }
         }
         Some(Placed { item, strides, start, read: CachedRead { access: id, shift: [0; 2], sweeps } })
-    }
-
-    /// Whether an iteration may change memory before a read, which is in the loop `inner` of the group's body, if any.
-    fn follows_a_write(&self, read: AccessId, inner: Option<LoopId>) -> bool {
-        let (nest, outer) = (&self.region.nest, self.group.loops[0]);
-        let is_earlier = |(id, write): (AccessId, &Access)| {
-            write.writes()
-                && !matches!(nest.bases[write.base].origin, Origin::Local { .. })
-                && nest.within(write.inside, outer)
-                && (id <= read || inner.is_some_and(|inner| nest.within(write.inside, inner)))
-        };
-        nest.calls_in(outer).next().is_some() || nest.accesses.iter().any(is_earlier)
     }
 }
 

@@ -32,6 +32,7 @@ pub fn kernel(
         exclusive,
         windows: Vec::new(),
         wide: None,
+        overlaps: Vec::new(),
         cached: Vec::new(),
         gangs,
         workers,
@@ -84,7 +85,10 @@ pub fn kernel(
             let cacher = Cacher { program, region, group: top, plane, constant: &kernel.constant };
             match cached_blocks(&cacher, &kernel, tile) {
                 Some((blocks, gang)) => (kernel.cached, [kernel.lanes, kernel.workers]) = (blocks, gang),
-                None => kernel.wide = reuse::wide(nest, &order, tile),
+                None => {
+                    kernel.wide = reuse::wide(nest, &order, tile);
+                    kernel.overlaps = reuse::overlaps(nest, top, &order, tile, &kernel.constant);
+                }
             }
         }
         kernel.mapping = Mapping::Threads { order, tile, staging };

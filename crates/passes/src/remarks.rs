@@ -238,6 +238,8 @@ fn tuning(nest: &Nest, kernel: &Kernel) -> Vec<String> {
             staged.map(|(name, chunk)| format!("CUDA shared memory used for {name}, {chunk} iterations at a time")),
         );
     }
+    lines
+        .extend(kernel.overlaps.iter().map(|it| format!("Rows in lock step share their loads of {}", name(it.access))));
     if let Some(wide) = &kernel.wide {
         let width = |&access| wide.run as i64 * nest.accesses[access].bytes.as_constant().unwrap_or(0);
         let merged =

@@ -3,7 +3,7 @@
 use crate::strides::{Motion, motion, stride};
 use accc_ir::nest::{Access, AccessKind, CarriedKind, Class, Nest, Origin, SymbolKind};
 use accc_ir::program::{Program, Region};
-use accc_ir::schedule::{Group, StagedRead, Staging, Wide, Window};
+use accc_ir::schedule::{Group, Overlap, StagedRead, Staging, Wide, Window};
 use accc_ir::{AccessId, BaseId, LoopId};
 
 /// What staging or windows may take of a gang's shared memory, in bytes.
@@ -87,7 +87,49 @@ pub fn wide(nest: &Nest, order: &[LoopId], tile: [u64; 2]) -> Option<Wide> {
             && stride(nest, access, id).as_ref() == Some(&access.bytes)
             && first.is_some_and(|first| first.coefficient(&[]) % (run * bytes(access)) as i64 == 0)
     };
-    (run > 1 && streams.iter().all(merges)).then(|| Wide { accesses: streams.iter().map(|it| it.0).collect(), run })
+    // A warp's accesses of four bytes or more reach the memory's speed as they are.
+    let pays = run > 1 && streams.iter().any(|(_, access)| bytes(access) < 4);
+    (pays && streams.iter().all(merges)).then(|| Wide { accesses: streams.iter().map(|it| it.0).collect(), run })
+}
+
+/// Whether an iteration of `group` may change memory before it makes a read. Iterations are independent, so nothing else
+/// could change what it reads there.
+pub fn follows_a_write(nest: &Nest, group: &Group, read: AccessId) -> bool {
+    let (outer, around) = (group.loops[0], nest.around(nest.accesses[read].inside));
+    let inner = around.take_while(|id| !group.loops.contains(id)).last();
+    let is_earlier = |(id, write): (AccessId, &Access)| {
+        write.writes()
+            && !matches!(nest.bases[write.base].origin, Origin::Local { .. })
+            && nest.within(write.inside, outer)
+            && (id <= read || inner.is_some_and(|inner| nest.within(write.inside, inner)))
+    };
+    nest.calls_in(outer).next().is_some() || nest.accesses.iter().any(is_earlier)
+}
+
+/// The reads that the rows of a thread's tile have in common, as in a stencil.
+pub fn overlaps(nest: &Nest, group: &Group, order: &[LoopId], tile: [u64; 2], constant: &[AccessId]) -> Vec<Overlap> {
+    let Some(&across) = order.get(1).filter(|_| tile[1] > 1) else { return Vec::new() };
+    let is_candidate = |&(id, access): &(AccessId, &Access)| {
+        access.kind == AccessKind::Read
+            && access.inside == group.loops.last().copied()
+            && access.sure_in > 0
+            && !matches!(nest.bases[access.base].origin, Origin::Local { .. })
+            && (constant.contains(&id) || !follows_a_write(nest, group, id))
+    };
+    let (mut models, mut found): (Vec<AccessId>, _) = (Vec::new(), Vec::new());
+    for (id, access) in nest.accesses.iter().filter(is_candidate) {
+        let Some(row) = stride(nest, access, across).filter(|row| !row.is_zero()) else { continue };
+        let overlap = |&model: &AccessId| {
+            let (rows, rest) = (&access.offset - &nest.accesses[model].offset).divide(&row);
+            let rows = rows.as_constant().filter(|rows| rows.unsigned_abs() <= 2 * tile[1])?;
+            (nest.accesses[model].base == access.base && rest.is_zero()).then_some(Overlap { access: id, model, rows })
+        };
+        match models.iter().find_map(overlap) {
+            Some(overlap) => found.push(overlap),
+            None => models.push(id),
+        }
+    }
+    found
 }
 
 /// How many iterations of a short inner vector loop a lane runs in lock step, to have their loads in flight together.

@@ -41,5 +41,5 @@ template <class From, class To> static bool all_ways(int large) {
 int main() {
   int large = acc_get_device_type() == acc_device_nvidia ? 3000017 : 50021;
   return !(all_ways<unsigned char, signed char>(large) && all_ways<short, char>(large) &&
-           all_ways<float, short>(large) && all_ways<double, float>(large));
+           all_ways<float, short>(large) && all_ways<double, char>(large));
 }

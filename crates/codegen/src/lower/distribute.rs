@@ -2,9 +2,8 @@
 
 use super::body::{Body, Position};
 use super::combiner::Combiner;
-use super::lock_step::Replica;
+use super::lock_step::{Merging, Replica};
 use super::trips::Axis;
-use super::wide::Streams;
 use accc_llvm::{Builder, IntPredicate, Module, Node, Value};
 
 pub struct Distribution<'a> {
@@ -122,7 +121,14 @@ impl Distribution<'_> {
                     (axis.position(builder, builder.select(active, trip, first)), active, trip)
                 };
                 let line: Line = (0..batch).map(replica).collect();
-                self.in_lock_step(self.body, &[0], &[line[0].0], std::slice::from_ref(&line), None, state)
+                self.in_lock_step(
+                    self.body,
+                    &[0],
+                    &[line[0].0],
+                    std::slice::from_ref(&line),
+                    &Merging::default(),
+                    state,
+                )
             },
         ))
     }
@@ -134,7 +140,7 @@ impl Distribution<'_> {
         plane: &[usize],
         corner: &[Position],
         lines: &[Line],
-        streams: Option<&Streams>,
+        merging: &Merging<'_>,
         state: &[Value],
     ) -> Vec<Value> {
         let builder = self.builder;
@@ -161,7 +167,7 @@ impl Distribution<'_> {
             replica
         };
         let results =
-            body.run_in_lock_step(self.module, builder, plane, &places.map(replica).collect::<Vec<_>>(), streams);
+            body.run_in_lock_step(self.module, builder, plane, &places.map(replica).collect::<Vec<_>>(), merging);
         let fold = |(index, combiner): (usize, &Combiner)| {
             results.iter().map(|result| result[index]).reduce(|a, b| combiner.apply(self.module, builder, a, b))
         };

@@ -20,16 +20,24 @@ pub struct Replica {
     pub slots: [Value; 2],
 }
 
+/// The accesses that the replicas of a whole tile make as one.
+#[derive(Clone, Copy, Default)]
+pub struct Merging<'a> {
+    /// The replicas come in aligned runs.
+    pub streams: Option<&'a Streams>,
+    /// Loads that read what another does so many rows further on, each with that other and the number.
+    pub overlaps: &'a [(Value, Value, i64)],
+}
+
 impl Body {
-    /// Returns each replica's carried values. `loops` are the one or two loops that the tile extends along. With
-    /// `streams`, the replicas are all active, and come in aligned runs.
+    /// Returns each replica's carried values. `loops` are the one or two loops that the tile extends along.
     pub fn run_in_lock_step(
         &self,
         module: &Module,
         builder: &Builder,
         loops: &[usize],
         replicas: &[Replica],
-        streams: Option<&Streams>,
+        merging: &Merging<'_>,
     ) -> Vec<Vec<Value>> {
         let (blocks, spread, after) = (self.blocks(), self.spread(loops), builder.open());
         let mut maps: Vec<ValueMap> =
@@ -41,14 +49,15 @@ impl Body {
             let copy = builder.function().append_block("");
             maps.iter_mut().for_each(|map| map.insert_block(block, copy));
         }
-        let mut copies = Vec::new();
+        let (mut copies, mut made) = (Vec::new(), HashMap::new());
         for instruction in blocks.iter().flat_map(|block| block.instructions()) {
             let here = Builder::at_end(maps[0].block(instruction.block()));
             let along = spread.get(&instruction).copied().unwrap_or_default();
-            let mut made: HashMap<[usize; 2], Value> = HashMap::new();
+            let overlap = merging.overlaps.iter().find(|overlap| overlap.0 == instruction);
+            let (model, rows) = overlap.map_or((instruction, 0), |&(_, model, rows)| (model, rows));
             for (index, replica) in replicas.iter().enumerate() {
                 let line = [0, 1].map(|axis| if along[axis] { replica.place[axis] } else { 0 });
-                let copy = *made.entry(line).or_insert_with(|| {
+                let copy = *made.entry((model, line[0], line[1] as i64 + rows)).or_insert_with(|| {
                     let copy = if instruction.is(Opcode::Phi) {
                         here.phi(instruction.ty(), &[])
                     } else {
@@ -70,7 +79,9 @@ impl Body {
             }
         }
         self.join(builder, &maps[0], after);
-        for (streams, &access) in streams.iter().flat_map(|it| it.accesses.iter().map(move |access| (it, access))) {
+        for (streams, &access) in
+            merging.streams.iter().flat_map(|it| it.accesses.iter().map(move |access| (it, access)))
+        {
             for run in maps.chunks_mut(streams.run as usize) {
                 let elements = wide::merge(module, &run.iter().map(|map| map.get(access)).collect::<Vec<_>>());
                 run.iter_mut().zip(elements).for_each(|(map, element)| map.insert(access, element));

@@ -6,17 +6,17 @@
 use super::body::Position;
 use super::cache::{Cache, Patch};
 use super::distribute::{Distribution, rolled};
+use super::lock_step::Merging;
 use super::stage::Stager;
 use super::team::{Team, Threads};
-use super::wide::Streams;
-use accc_llvm::{IntPredicate, Value};
+use accc_llvm::{IntPredicate, Type, Value};
 
 pub struct Grid<'a> {
     pub distribution: &'a Distribution<'a>,
     pub threads: &'a Threads<'a>,
     /// Indices of the group's loops.
     pub order: &'a [usize],
-    pub streams: Option<&'a Streams>,
+    pub merging: Merging<'a>,
     pub cache: Option<&'a Cache<'a>>,
 }
 
@@ -110,58 +110,66 @@ impl Grid<'_> {
     }
 
     /// A tile's columns lie a gang's width apart, so that a warp touches neighbouring memory, and its rows are neighbours.
-    /// With [`Self::streams`], the same holds for runs of columns.
+    /// With [`Merging::streams`], the same holds for runs of columns.
+    ///
+    /// A thread counts in 32 bits from the corner of its gang's block, however long the loops are.
     pub fn run(&self, tile: [u64; 2], state: &[Value]) -> Vec<Value> {
-        let (distribution, builder, one) = (self.distribution, self.distribution.builder, Value::i64(1));
-        let ([[lane, lanes], [worker, workers]], counts, crowded) = (self.places(), self.counts(), self.is_crowded());
+        let (distribution, builder, one) = (self.distribution, self.distribution.builder, Value::i32(1));
+        let (narrow, wide) = (|it| builder.resize(it, Type::i32(), false), |it| builder.resize(it, Type::i64(), false));
+        let [[lane, lanes], [worker, workers]] = self.places().map(|place| place.map(narrow));
+        let (counts, crowded) = (self.counts(), self.is_crowded());
         let [across, down] =
-            tile.map(|size| if size == 1 { one } else { builder.select(crowded, Value::i64(size as i64), one) });
+            tile.map(|size| if size == 1 { one } else { builder.select(crowded, Value::i32(size as i64), one) });
         let size = [builder.mul(lanes, across), builder.mul(workers, down)];
-        self.each_block(size, state, |corner, outer, state| {
-            let left = [0, 1].map(|axis| builder.sub(counts[axis], corner[axis]));
-            let cached = self.cache.map(|cache| {
-                let extent = [0, 1].map(|axis| builder.pick(IntPredicate::ULT, size[axis], left[axis]));
-                cache.fill(self, &Patch { corner, extent, outer })
-            });
+        let first = [lane, builder.mul(worker, down)];
+        let ends = [builder.add(builder.add(lane, builder.sub(size[0], lanes)), one), builder.add(first[1], down)];
+        self.each_block(size.map(wide), state, |corner, outer, state| {
+            let left = |axis: usize| builder.sub(counts[axis], corner[axis]);
+            let extent = [0, 1].map(|axis| narrow(builder.pick(IntPredicate::ULT, wide(size[axis]), left(axis))));
+            let cached = self.cache.map(|cache| cache.fill(self, &Patch { corner, extent, outer }));
             let body = cached.as_ref().unwrap_or(distribution.body);
-            let first = [builder.add(corner[0], lane), builder.add(corner[1], builder.mul(worker, down))];
-            let ends = [
-                builder.add(builder.add(first[0], builder.mul(builder.sub(across, one), lanes)), one),
-                builder.add(first[1], down),
-            ];
-            let fits = |ends: [Value; 2]| {
-                builder.not(builder.or(builder.below(counts[0], ends[0]), builder.below(counts[1], ends[1])))
-            };
-            let alone = |trips: [Value; 2], state: &[Value]| body.run(builder, &self.at(trips, outer), state);
+            let at =
+                |place: [Value; 2]| self.at([0, 1].map(|axis| builder.add(corner[axis], wide(place[axis]))), outer);
+            let fits = builder.not(builder.or(builder.below(extent[0], ends[0]), builder.below(extent[1], ends[1])));
             if tile == [1, 1] {
-                return builder.either(fits(ends), || alone(first, state), || state.to_vec());
+                return builder.either(fits, || body.run(builder, &at(first), state), || state.to_vec());
             }
             let one_by_one = || {
-                let [right, bottom] = [0, 1].map(|axis| builder.pick(IntPredicate::ULT, ends[axis], counts[axis]));
+                let [right, bottom] = [0, 1].map(|axis| builder.pick(IntPredicate::ULT, ends[axis], extent[axis]));
                 self.along(self.plane().len() == 2, [first[1], bottom, one], state, |row, state| {
-                    self.along(true, [first[0], right, lanes], state, |column, state| alone([column, row], state))
+                    let alone = |column, state: &[Value]| body.run(builder, &at([column, row]), state);
+                    self.along(true, [first[0], right, lanes], state, alone)
                 })
             };
-            let together = |first: [Value; 2], streams: Option<&Streams>| {
-                let (corner, run) = (self.at(first, outer), streams.map_or(1, |streams| streams.run));
+            let together = |first: [Value; 2], merging: &Merging<'_>| {
+                let (start, run) = (at(first), merging.streams.map_or(1, |streams| streams.run));
                 let line = |(axis, &member): (usize, &usize)| {
                     let position = |place: u64| {
-                        let runs = builder.mul(Value::i64((place / run * run) as i64), [lanes, one][axis]);
-                        let start = distribution.axes[member].advance(builder, corner[member], runs);
+                        let runs = builder.mul(Value::i32((place / run * run) as i64), [lanes, one][axis]);
+                        let start = distribution.axes[member].advance(builder, start[member], wide(runs));
                         distribution.axes[member].advance(builder, start, Value::i64((place % run) as i64))
                     };
-                    (0..tile[axis]).map(|place| (position(place), Value::bool(true), one)).collect()
+                    (0..tile[axis]).map(|place| (position(place), Value::bool(true), Value::i64(1))).collect()
                 };
                 let lines: Vec<_> = self.plane().iter().enumerate().map(line).collect();
-                distribution.in_lock_step(body, self.plane(), &corner, &lines, streams, state)
+                distribution.in_lock_step(body, self.plane(), &start, &lines, merging, state)
             };
-            let strided = || builder.either(builder.and(crowded, fits(ends)), || together(first, None), one_by_one);
-            let Some(streams) = self.streams else { return strided() };
+            let strided = || {
+                let merging = Merging { streams: None, ..self.merging };
+                builder.either(builder.and(crowded, fits), || together(first, &merging), one_by_one)
+            };
+            let Some(streams) = self.merging.streams else { return strided() };
             // The whole gang must agree, since runs give each thread other iterations.
             let aligned = streams.are_aligned(distribution.module, builder, body, &self.at(corner, outer));
-            let is_whole = builder.and(crowded, builder.not(builder.below(left[0], size[0])));
-            let own_run = builder.add(corner[0], builder.mul(lane, Value::i64(streams.run as i64)));
-            builder.either(builder.and(is_whole, aligned), || together([own_run, first[1]], Some(streams)), strided)
+            let is_whole = builder.and(crowded, builder.equal(extent[0], size[0]));
+            let own_run = [builder.mul(lane, Value::i32(streams.run as i64)), first[1]];
+            let merged = || {
+                let state = together(own_run, &self.merging);
+                // Otherwise LLVM joins this with the strided copy wherever they look alike, through a phi for each element.
+                builder.call_named("llvm.sideeffect", Type::void(), &[]);
+                state
+            };
+            builder.either(builder.and(is_whole, aligned), merged, strided)
         })
     }
 
@@ -193,7 +201,7 @@ impl Grid<'_> {
                     self.plane(),
                     &self.at(corner, outer),
                     &lines,
-                    None,
+                    &Merging::default(),
                     state,
                 )
             })

@@ -45,7 +45,9 @@ pub fn merge(module: &Module, copies: &[Value]) -> Vec<Value> {
     let (builder, vector) = (Builder::before(copies[copies.len() - 1]).located_as(first), ty.vector(copies.len()));
     let (merged, elements) = if first.is(Opcode::Load) {
         let load = builder.load(vector, address);
-        (load, (0..copies.len()).map(|index| builder.element(load, index)).collect())
+        // LLVM takes apart a load whose only users pick elements.
+        let whole = builder.freeze(load);
+        (load, (0..copies.len()).map(|index| builder.element(whole, index)).collect())
     } else {
         let add = |whole, (index, store): (usize, &Value)| builder.with_element(whole, index, store.operand(0));
         (builder.store(copies.iter().enumerate().fold(vector.undefined(), add), address), Vec::new())
