@@ -214,6 +214,8 @@ pub struct Kernel {
     pub exclusive: Vec<BaseId>,
     pub windows: Vec<Window>,
     pub wide: Option<Wide>,
+    /// The lanes that stay idle before the first iteration, where that costs no more gangs.
+    pub skew: u64,
     pub overlaps: Vec<Overlap>,
     pub cached: Vec<CachedBlock>,
     pub gangs: [Size; 3],

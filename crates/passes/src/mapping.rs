@@ -32,6 +32,7 @@ pub fn kernel(
         exclusive,
         windows: Vec::new(),
         wide: None,
+        skew: 0,
         overlaps: Vec::new(),
         cached: Vec::new(),
         gangs,
@@ -87,6 +88,7 @@ pub fn kernel(
                 Some((blocks, gang)) => (kernel.cached, [kernel.lanes, kernel.workers]) = (blocks, gang),
                 None => {
                     kernel.wide = reuse::wide(nest, &order, tile);
+                    kernel.skew = if kernel.wide.is_none() { reuse::skew(nest, order[0]) } else { 0 };
                     kernel.overlaps = reuse::overlaps(nest, top, &order, tile, &kernel.constant);
                 }
             }

@@ -240,6 +240,7 @@ fn tuning(nest: &Nest, kernel: &Kernel) -> Vec<String> {
     }
     lines
         .extend(kernel.overlaps.iter().map(|it| format!("Rows in lock step share their loads of {}", name(it.access))));
+    lines.extend((kernel.skew > 0).then(|| format!("Lanes are shifted by {} to align the stores", kernel.skew)));
     if let Some(wide) = &kernel.wide {
         let width = |&access| wide.run as i64 * nest.accesses[access].bytes.as_constant().unwrap_or(0);
         let merged =

@@ -61,11 +61,29 @@ pub fn tile(nest: &Nest, group: &Group, order: &[LoopId], fast_math: bool) -> [u
         || nest.accesses_in(outer).any(|access| access.kind == AccessKind::Atomic);
     match order.len() {
         1 => [
-            (if has_few_gangs { 64 } else { 32 } / reads().sum::<u64>().max(widest)).clamp(1, 16).next_power_of_two(),
+            (if has_few_gangs { 64 } else { 32 } / reads().sum::<u64>().max(widest)).clamp(1, 32).next_power_of_two(),
             1,
         ],
         _ => [1, 4],
     }
+}
+
+/// If an access moves on by its own size in each iteration of `id`, the constant part of its first offset. Arrays and
+/// their rows tend to be aligned, so this is the best guess at its alignment.
+fn stream_start(nest: &Nest, access: &Access, id: LoopId) -> Option<i64> {
+    let range = nest.loops[id].range.as_ref().filter(|_| stride(nest, access, id).as_ref() == Some(&access.bytes))?;
+    let (factor, rest) = access.offset.split(range.index)?;
+    Some((&(&factor * &range.first) + &rest).coefficient(&[]))
+}
+
+/// How many lanes to leave idle before the first iteration, so that each warp stores whole lines of memory. A stencil's
+/// loop starts at 1, for example.
+pub fn skew(nest: &Nest, along_lanes: LoopId) -> u64 {
+    const LINE: i64 = 128;
+    let stores = nest.accesses_in(along_lanes).filter(|access| access.kind == AccessKind::Write);
+    let mut skews =
+        stores.filter_map(|it| Some(stream_start(nest, it, along_lanes)?.rem_euclid(LINE) as u64 / bytes(it)));
+    skews.next().unwrap_or(0)
 }
 
 /// The accesses of a flat loop that a thread can merge, if it takes a run of neighbouring iterations. That must not pull
@@ -73,19 +91,19 @@ pub fn tile(nest: &Nest, group: &Group, order: &[LoopId], fast_math: bool) -> [u
 pub fn wide(nest: &Nest, order: &[LoopId], tile: [u64; 2]) -> Option<Wide> {
     const WIDEST: u64 = 16;
     let &[id] = order else { return None };
-    let range = nest.loops[id].range.as_ref().filter(|_| nest.children(Some(id)).next().is_none())?;
+    if nest.children(Some(id)).next().is_some() {
+        return None;
+    }
     let is_adjacent =
         |&(_, access): &(AccessId, &Access)| access.inside == Some(id) && motion(nest, access, id) == Motion::Adjacent;
     let streams: Vec<(AccessId, &Access)> = nest.accesses.iter().filter(is_adjacent).collect();
     let run = tile[0].min(WIDEST / streams.iter().map(|(_, access)| bytes(access)).max()?);
     let merges = |&(_, access): &(AccessId, &Access)| {
-        let first = access.offset.split(range.index).map(|(factor, rest)| &(&factor * &range.first) + &rest);
         access.kind != AccessKind::Atomic
             && access.class != Some(Class::Pointer)
             && access.sure_in > 0
             && bytes(access).is_power_of_two()
-            && stride(nest, access, id).as_ref() == Some(&access.bytes)
-            && first.is_some_and(|first| first.coefficient(&[]) % (run * bytes(access)) as i64 == 0)
+            && stream_start(nest, access, id).is_some_and(|start| start % (run * bytes(access)) as i64 == 0)
     };
     // A warp's accesses of four bytes or more reach the memory's speed as they are.
     let pays = run > 1 && streams.iter().any(|(_, access)| bytes(access) < 4);

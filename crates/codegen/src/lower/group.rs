@@ -146,7 +146,8 @@ impl Lowering<'_> {
         let overlaps = kernel.overlaps.iter().map(|it| (access(it.access), access(it.model), it.rows));
         let overlaps: Vec<_> = overlaps.filter(is_alike).collect();
         let merging = Merging { streams: streams.as_ref(), overlaps: &overlaps };
-        let grid = Grid { distribution, threads: &self.threads, order: &order, merging, cache: None };
+        let grid =
+            Grid { distribution, threads: &self.threads, order: &order, skew: kernel.skew, merging, cache: None };
         let planned = |size: Size| if let Size::Constant(size) = size { size.clamp(1, 1024) as u64 } else { 1 };
         let threads = planned(kernel.lanes) * planned(kernel.workers);
         let cache = Cache { blocks: &kernel.cached, threads, nest: self.nest, handles };

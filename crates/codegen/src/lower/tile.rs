@@ -16,6 +16,8 @@ pub struct Grid<'a> {
     pub threads: &'a Threads<'a>,
     /// Indices of the group's loops.
     pub order: &'a [usize],
+    /// As [`accc_ir::schedule::Kernel::skew`].
+    pub skew: u64,
     pub merging: Merging<'a>,
     pub cache: Option<&'a Cache<'a>>,
 }
@@ -48,6 +50,15 @@ impl Grid<'_> {
             builder.below(builder.mul(threads, gangs), self.distribution.total(self.plane())),
             builder.below(Value::i64(1), threads),
         )
+    }
+
+    /// The skew, if it fits in the room that the last block of `size` iterations leaves, and otherwise zero.
+    fn skew(&self, lanes: Value, size: Value) -> Value {
+        let (builder, skew) = (self.distribution.builder, Value::i64(self.skew as i64));
+        // The lanes and a tile's columns are powers of two.
+        let room = builder.and(builder.sub(Value::i64(0), self.counts()[0]), builder.sub(size, Value::i64(1)));
+        let fits = builder.and(builder.below(skew, lanes), builder.not(builder.below(room, skew)));
+        if self.skew == 0 { skew } else { builder.select(fits, skew, Value::i64(0)) }
     }
 
     /// A loop over `range`, or if it is known to go round once, its body.
@@ -117,20 +128,27 @@ impl Grid<'_> {
         let (distribution, builder, one) = (self.distribution, self.distribution.builder, Value::i32(1));
         let (narrow, wide) = (|it| builder.resize(it, Type::i32(), false), |it| builder.resize(it, Type::i64(), false));
         let [[lane, lanes], [worker, workers]] = self.places().map(|place| place.map(narrow));
-        let (counts, crowded) = (self.counts(), self.is_crowded());
+        let crowded = self.is_crowded();
         let [across, down] =
             tile.map(|size| if size == 1 { one } else { builder.select(crowded, Value::i32(size as i64), one) });
         let size = [builder.mul(lanes, across), builder.mul(workers, down)];
         let first = [lane, builder.mul(worker, down)];
         let ends = [builder.add(builder.add(lane, builder.sub(size[0], lanes)), one), builder.add(first[1], down)];
+        let (counts, skew) = (self.counts(), self.skew(wide(lanes), wide(size[0])));
         self.each_block(size.map(wide), state, |corner, outer, state| {
+            let corner = [builder.sub(corner[0], skew), corner[1]];
             let left = |axis: usize| builder.sub(counts[axis], corner[axis]);
             let extent = [0, 1].map(|axis| narrow(builder.pick(IntPredicate::ULT, wide(size[axis]), left(axis))));
             let cached = self.cache.map(|cache| cache.fill(self, &Patch { corner, extent, outer }));
             let body = cached.as_ref().unwrap_or(distribution.body);
             let at =
                 |place: [Value; 2]| self.at([0, 1].map(|axis| builder.add(corner[axis], wide(place[axis]))), outer);
-            let fits = builder.not(builder.or(builder.below(extent[0], ends[0]), builder.below(extent[1], ends[1])));
+            let is_early = match self.skew {
+                0 => Value::bool(false),
+                _ => builder.compare(IntPredicate::SLT, builder.add(corner[0], wide(lane)), Value::i64(0)),
+            };
+            let is_late = builder.or(builder.below(extent[0], ends[0]), builder.below(extent[1], ends[1]));
+            let fits = builder.not(builder.or(is_early, is_late));
             if tile == [1, 1] {
                 return builder.either(fits, || body.run(builder, &at(first), state), || state.to_vec());
             }
@@ -138,7 +156,12 @@ impl Grid<'_> {
                 let [right, bottom] = [0, 1].map(|axis| builder.pick(IntPredicate::ULT, ends[axis], extent[axis]));
                 self.along(self.plane().len() == 2, [first[1], bottom, one], state, |row, state| {
                     let alone = |column, state: &[Value]| body.run(builder, &at([column, row]), state);
-                    self.along(true, [first[0], right, lanes], state, alone)
+                    self.along(
+                        true,
+                        [builder.select(is_early, builder.add(lane, lanes), lane), right, lanes],
+                        state,
+                        alone,
+                    )
                 })
             };
             let together = |first: [Value; 2], merging: &Merging<'_>| {
