@@ -12,7 +12,7 @@ type Declared = HashMap<Value, (ReductionOperator, bool)>;
 
 impl Lifter<'_> {
     pub(super) fn read_carried(&mut self) {
-        let mut declared = self.declared_reductions();
+        let (mut declared, of_region) = self.declared_reductions();
         let accumulating = self.read_accumulated();
         for id in self.nest.loops.ids() {
             let natural = self.natural(id);
@@ -26,6 +26,9 @@ impl Lifter<'_> {
                 }
                 if let Some(&clause) = declared.get(&phi) {
                     self.inherit(id, phi, &chain, clause, &mut declared);
+                    if of_region.contains(&phi) {
+                        self.add_contributions(phi, &chain, clause.0);
+                    }
                 }
                 let kind = match declared
                     .get(&phi)
@@ -44,9 +47,10 @@ impl Lifter<'_> {
         }
     }
 
-    /// The phis that hold a `reduction` clause's private copy: those that its partial result comes straight from.
-    fn declared_reductions(&mut self) -> Declared {
-        let mut declared = Declared::new();
+    /// The phis that hold a `reduction` clause's private copy: those that its partial result comes straight from. The
+    /// set has those of the region's own reductions.
+    fn declared_reductions(&mut self) -> (Declared, HashSet<Value>) {
+        let (mut declared, mut of_region) = (Declared::new(), HashSet::new());
         for combine in self.instructions().into_iter().filter_map(intrinsic::as_combine) {
             let mut pending = vec![combine.partial];
             while let Some(value) = pending.pop() {
@@ -55,6 +59,7 @@ impl Lifter<'_> {
                     None if value.is(Opcode::Phi)
                         && declared.insert(value, (combine.operator, combine.signed)).is_none() =>
                     {
+                        of_region.extend(combine.token.calls_named(intrinsic::REGION).then_some(value));
                         // Whatever an iteration assigns outright is no part of the private copy's history.
                         let is_header = self.flow.loops.iter().any(|natural| natural.header == value.block());
                         let from_before =
@@ -66,7 +71,7 @@ impl Lifter<'_> {
                 }
             }
         }
-        declared
+        (declared, of_region)
     }
 
     /// Once the identity is folded away, `sum += last` after a loop makes `last` look like the region's private copy.
@@ -89,6 +94,14 @@ impl Lifter<'_> {
         let counts =
             matches!(operator, ReductionOperator::Add | ReductionOperator::Multiply | ReductionOperator::BitXor);
         counts && !has_clause && !is_combined && self.plain_kind(id, phi, chain) != CarriedKind::Recurrence
+    }
+
+    /// Notes each place where something is folded into the chain from `start`.
+    fn add_contributions(&mut self, start: Value, chain: &HashSet<Value>, operator: ReductionOperator) {
+        let folds = chain.iter().filter(|&&member| member != start && reduction::folds(member, chain));
+        for &fold in folds.filter(|&&fold| intrinsic::as_combine(fold).is_none()) {
+            self.add_contribution(fold, operator);
+        }
     }
 
     fn add_contribution(&mut self, value: Value, operator: ReductionOperator) {
@@ -166,10 +179,7 @@ impl Lifter<'_> {
             let looped = chain.iter().any(|&member| member.is_instruction() && self.loop_of(member).is_some());
             if let Some((operator, signed)) = reduction::recognise(parameter, &chain).filter(|_| returned && looped) {
                 self.nest.accumulated.push((variable, operator, signed));
-                let folds = chain.iter().filter(|&&member| member != parameter && reduction::folds(member, &chain));
-                for &fold in folds.filter(|&&fold| intrinsic::as_combine(fold).is_none()) {
-                    self.add_contribution(fold, operator);
-                }
+                self.add_contributions(parameter, &chain, operator);
                 values.extend(chain);
             }
         }
