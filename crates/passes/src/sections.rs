@@ -40,11 +40,14 @@ pub fn infer_sections(program: &Program, region: &mut Region) {
                 }
             }
             Subject::Target(id) if !action.covered && default != Some(DefaultData::Present) => {
-                if let Some(found) =
-                    base_of(Origin::Target(id)).and_then(|base| section(nest, base, &variables[id].ty.shape))
-                {
-                    *action = found;
-                }
+                let Some(base) = base_of(Origin::Target(id)) else { continue };
+                let Some(found) = section(nest, base, &variables[id].ty.shape) else { continue };
+                let names_rows = variables[id].mentions.iter().any(|&(_, relation)| relation == Relation::Part);
+                *action = match has_rows(nest, base) && !names_rows {
+                    // The part of the table that is in use may be present without its start.
+                    true => ImplicitAction { clause: Clause::NoCreate, covered: true, ..found },
+                    false => found,
+                };
             }
             _ => {}
         }
@@ -59,11 +62,11 @@ fn member_action(nest: &Nest, base: BaseId, path: &str, pointer: &Shape) -> Opti
     let whole = ImplicitAction { clause: Clause::Translate, subject: Subject::Member(base), flags, covered: false };
     // A `std::vector` knows its own length, whatever the subscripts are.
     let is_accessed = nest.bases[base].escapes || nest.accesses.values().any(|access| access.base == base);
-    let elements = (path.ends_with("._M_start") && is_accessed && !has_rows(nest, base))
-        .then(|| inferred(nest, base, Subject::Elements(base)));
+    let elements = (path.ends_with("._M_start") && is_accessed).then(|| inferred(nest, base, Subject::Elements(base)));
     Some(
         elements
             .or_else(|| section(nest, base, pointer))
+            .filter(|_| !has_rows(nest, base))
             .map_or(whole, |found| ImplicitAction { flags: found.flags | flags, ..found }),
     )
 }
@@ -75,7 +78,7 @@ fn has_rows(nest: &Nest, base: BaseId) -> bool {
 
 fn section(nest: &Nest, base: BaseId, pointer: &Shape) -> Option<ImplicitAction> {
     let &Shape::Pointer { target_size, .. } = pointer else { return None };
-    if nest.bases[base].escapes || has_rows(nest, base) {
+    if nest.bases[base].escapes {
         return None;
     }
     let mut bytes = bounds(nest, nest.accesses.values().filter(|access| access.base == base))?;

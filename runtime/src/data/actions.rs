@@ -63,6 +63,27 @@ fn phase(piece: &Piece) -> u8 {
     }
 }
 
+fn is_compute(site: Constant<Site>) -> bool {
+    matches!(site.kind, ConstructKind::Parallel | ConstructKind::Serial | ConstructKind::Kernels)
+}
+
+/// The range from `piece` to `end`, widened to the other parts of its array that `later` pieces name. A kernel reaches an
+/// array through one address, so its parts must keep their distances.
+fn with_siblings(piece: &Piece, end: usize, later: &[Piece]) -> Option<Range<usize>> {
+    piece.action.filter(|_| !piece.origin.is_implicit())?;
+    let meets = |other: &&Piece| other.is_lenient() && other.start < end && piece.start < other.end();
+    let array = later.iter().find(meets).map_or(0..0, |array| array.start..array.end());
+    let mut hull = piece.start..end;
+    for other in later.iter().filter(|other| other.action.is_some() && other.bytes > 0 && phase(other) == 0) {
+        let is_part = other.base == piece.base || array.contains(&other.start);
+        let pointer = array.contains(&other.pointer).then(|| other.pointer..other.pointer + size_of::<usize>());
+        for part in pointer.into_iter().chain(is_part.then(|| other.start..other.end())) {
+            hull = hull.start.min(part.start)..hull.end.max(part.end);
+        }
+    }
+    Some(hull)
+}
+
 /// Whether a transfer is needed, given the range that the last one covered.
 fn is_new(piece: &Piece, covered: &mut Range<usize>) -> bool {
     let new = piece.start < covered.start || piece.end() > covered.end;
@@ -86,12 +107,7 @@ impl Work {
     #[inline]
     fn observed(&mut self, activity: Activity, body: impl FnOnce(&mut Self) -> Result) -> Result {
         let (device, site, queue) = (self.device, self.site, self.queue);
-        let event = || {
-            let in_region = |site: Constant<Site>| {
-                matches!(site.kind, ConstructKind::Parallel | ConstructKind::Serial | ConstructKind::Kernels)
-            };
-            Event { implicit: site.is_some_and(in_region), ..Event::new(activity, device, site, queue) }
-        };
+        let event = || Event { implicit: site.is_some_and(is_compute), ..Event::new(activity, device, site, queue) };
         observe::span(event, || body(self))
     }
 
@@ -204,14 +220,17 @@ impl Work {
                 end = other.end();
             }
         }
-        let bytes = end - piece.start;
-        let device = self.allocate_like(piece.start, bytes, piece.origin, table)?;
-        check::mapped(self.device, piece.start, device, bytes, piece.origin);
+        let hull = self.site.filter(|&site| is_compute(site)).and_then(|_| with_siblings(piece, end, later));
+        let Range { start, end } =
+            hull.filter(|it| table.find(it.start, it.len()).is_none()).unwrap_or(piece.start..end);
+        let bytes = end - start;
+        let device = self.allocate_like(start, bytes, piece.origin, table)?;
+        check::mapped(self.device, start, device, bytes, piece.origin);
         if zero || program::has_flag(module_flags::ZERO_INIT) {
             self.pending = true;
             self.device.backend.zero(device, bytes, self.queue)?;
         }
-        let entry = table.insert(piece.start, bytes, piece.base, device, Owner::Counts, piece.origin);
+        let entry = table.insert(start, bytes, piece.base, device, Owner::Counts, piece.origin);
         self.announce(Activity::Create, entry).map(|()| entry.start)
     }
 
@@ -443,7 +462,9 @@ fn locate(device: &Device, table: &Table, piece: &mut Piece) -> Result<Option<En
         // The length in a `delete` is often out of date by the time it runs, and does not matter.
         Some(entry) if piece.clause == Clause::Delete && entry.start == piece.start => Some(entry),
         Some(_) if piece.is_lenient() || piece.clause == Clause::NoCreate => {
-            table.overlapping(piece.start, piece.bytes).next()
+            // An inferred section may reach into a neighbour of the array, for a subscript that a test leaves out.
+            let overlapping = || table.overlapping(piece.start, piece.bytes);
+            overlapping().find(|entry| entry.contains(piece.base, 1)).or_else(|| overlapping().next())
         }
         Some(_) => return Err(explain::partially_present(device, table, piece)),
         None if piece.has(item_flags::INFERRED) => table.target(piece.base),
