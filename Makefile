@@ -1,6 +1,6 @@
 # make demo      set up, build accc, and compile and run a Jacobi solver with it
 # make test      set up, then run the lints and all tests
-# make test-gpu  the cases, libraries and MPI on this machine's GPU, which is required; results in target/junit.xml
+# make test-gpu  the cases, CUDA, libraries and MPI on this machine's GPU, which is required; results in target/junit.xml
 # make bench     the yardstick against CUDA, or with no GPU, multicore against OpenMP, to target/bench; then the
 #                cost of compiling
 # make install   install under PREFIX
@@ -35,7 +35,7 @@ test: lint
 	cargo test --workspace --no-fail-fast
 
 test-gpu: build
-	@driver/packaging/setup test
+	@driver/packaging/setup test-gpu
 	ACCC_REQUIRE_GPU=1 $(RELEASE)/run-cases --device nvidia --junit $(CARGO_TARGET_DIR)/junit.xml
 	ACCC_REQUIRE_GPU=1 cargo test --release --test driver -- cuda libraries open_mpi
 

@@ -227,6 +227,11 @@ impl Nest {
         polynomial.symbols().all(|symbol| !self.within(self.symbols[symbol].varies_in, outer))
     }
 
+    /// Whether `base` is private memory that the iterations of a loop have in common.
+    pub fn is_local_outside(&self, base: BaseId, id: LoopId) -> bool {
+        matches!(self.bases[base].origin, Origin::Local { scope } if !self.within(scope, id))
+    }
+
     pub fn is_on_host(&self, polynomial: &Polynomial) -> bool {
         polynomial.symbols().all(|symbol| self.symbols[symbol].on_host)
     }

@@ -14,24 +14,26 @@ pub fn is_live(slot: Value, start: Block, region: &HashSet<Block>) -> bool {
     if !slot.users().iter().all(|user| touches(user) || region.contains(&user.block())) {
         return true;
     }
-    next_uses(slot, start).iter().any(|user| user.is(Opcode::Load) || !touches(user))
+    next_uses(slot, start).any(|user| user.is(Opcode::Load) || !touches(&user))
 }
 
 /// A load outside `region` that plainly reads the value that a local variable has at `start`.
 pub fn next_load(slot: Value, start: Block, region: &HashSet<Block>) -> Option<Value> {
-    let uses = if slot.is(Opcode::Alloca) { next_uses(slot, start) } else { Vec::new() };
-    uses.into_iter().find(|user| user.is(Opcode::Load) && !region.contains(&user.block()))
+    let mut uses = slot.is(Opcode::Alloca).then(|| next_uses(slot, start))?;
+    uses.find(|user| user.is(Opcode::Load) && !region.contains(&user.block()))
 }
 
 /// The first use of `slot` on each path from `start`.
-fn next_uses(slot: Value, start: Block) -> Vec<Value> {
+fn next_uses(slot: Value, start: Block) -> impl Iterator<Item = Value> {
     let users: HashSet<Value> = slot.users().into_iter().collect();
-    let (mut seen, mut pending, mut found) = (HashSet::from([start]), vec![start], Vec::new());
-    while let Some(block) = pending.pop() {
-        match block.instructions().into_iter().find(|instruction| users.contains(instruction)) {
-            Some(user) => found.push(user),
-            None => pending.extend(block.successors().into_iter().filter(|&next| seen.insert(next))),
+    let (mut seen, mut pending) = (HashSet::from([start]), vec![start]);
+    std::iter::from_fn(move || {
+        loop {
+            let block = pending.pop()?;
+            match block.instructions().into_iter().find(|instruction| users.contains(instruction)) {
+                Some(user) => return Some(user),
+                None => pending.extend(block.successors().into_iter().filter(|&next| seen.insert(next))),
+            }
         }
-    }
-    found
+    })
 }

@@ -39,7 +39,7 @@ impl Analysis<'_> {
 
     /// Whether the iterations keep out of each other's way in the private memory that they share.
     pub fn shares_locals_safely(&self, id: LoopId) -> bool {
-        let is_shared = |base: BaseId| matches!(self.nest.bases[base].origin, Origin::Local { scope } if !self.nest.within(scope, id));
+        let is_shared = |base: BaseId| self.nest.is_local_outside(base, id);
         let escapes = self.nest.bases.iter().any(|(base, found)| is_shared(base) && found.escapes);
         let writes_unseen = self.nest.calls_in(id).next().is_some()
             || self

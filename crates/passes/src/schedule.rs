@@ -346,14 +346,13 @@ impl<'a> Scheduler<'a> {
 
     /// Whether the loop leaves something in its gang's own variables, which every gang then needs in full.
     fn builds_private_result(&self, id: LoopId) -> bool {
-        let is_private = |access: &Access| matches!(self.nest.bases[access.base].origin, Origin::Local { scope } if !self.nest.within(scope, id));
         let items = self.nest.loops[id].directive.into_iter().flat_map(|(construct, _)| self.program.items(construct));
         let reduces_privately = self.region.is_some_and(|region| {
             items.into_iter().any(|(item, _)| region.destinations.contains(&(item, Destination::Private)))
         });
         reduces_privately
             || self.nest.loops[id].carried.iter().any(gangs::is_needed_result)
-            || self.nest.accesses_in(id).any(|access| access.writes() && is_private(access))
+            || self.nest.accesses_in(id).any(|access| access.writes() && self.nest.is_local_outside(access.base, id))
     }
 
     fn is_reduction_result(&self, access: &Access) -> bool {

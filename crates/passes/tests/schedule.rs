@@ -103,6 +103,7 @@ impl Case {
     fn touch(&mut self, kind: AccessKind, base: BaseId, offset: Polynomial) {
         let (conditions, span) = Default::default();
         self.region.nest.accesses.push(Access {
+            sure_in: 0,
             inside: self.inside,
             kind,
             base,
