@@ -20,6 +20,7 @@ pub fn report() -> Result<()> {
     ];
     let openmp = Toolchain::find().ok().and_then(|toolchain| toolchain.openmp_library());
     let optional = [
+        ("library", clang_library()),
         ("ptxas", ptxas(&cuda)),
         ("OpenMP", openmp.map(|path| shown(&path)).context("`-mp` needs it: `apt-get install libomp-22-dev`")),
         ("toolkit", cuda.toolkit().map(shown)),
@@ -50,6 +51,14 @@ fn clang() -> Result<String> {
     let found = version(&toolchain::find_clang()?, "clang version")?;
     ensure!(found.contains("clang version 22."), "{found} is not Clang 22; {GET_CLANG}");
     Ok(found)
+}
+
+fn clang_library() -> Result<String> {
+    let found = accc_process::clang::built_in(&toolchain::find_clang()?).map(|_| "Clang runs inside accc".to_owned());
+    found.context(
+        "each step starts Clang anew, which slows small files; unset ACCC_CLANG, and build accc with libclang-22-dev and \
+         libclang-cpp22-dev installed",
+    )
 }
 
 fn ptxas(cuda: &Cuda) -> Result<String> {

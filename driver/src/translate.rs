@@ -79,7 +79,9 @@ pub fn reporting(build: &Build, work: impl FnOnce(&mut Diagnostics) -> Result<()
     let mut diagnostics = Diagnostics::default();
     let outcome = thread::scope(|scope| {
         let thread = thread::Builder::new().stack_size(STACK_BYTES);
-        let running = thread.spawn_scoped(scope, || work(&mut diagnostics))?;
+        let running = thread
+            .spawn_scoped(scope, || work(&mut diagnostics))
+            .context("cannot reserve the compiler's stack; see `ulimit -v`")?;
         running.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
     });
     for diagnostic in diagnostics.iter() {

@@ -43,6 +43,11 @@ pub fn check(folder: &Path, run: &Run, device: Device, sanitize: bool) -> Result
         // Some virtual machines have no concurrent managed access.
         command.env("ACCC_MANAGED_BACKING", "pinned");
     }
+    if let Some(search) = env::var_os("LD_LIBRARY_PATH") {
+        // Cargo adds a folder with its own build of the runtime, which may be older than the compiler's.
+        let others = env::split_paths(&search).filter(|folder| !folder.join("libaccc.so").exists());
+        command.env("LD_LIBRARY_PATH", env::join_paths(others)?);
+    }
     let device = if device == Device::Checked { Device::Emulated } else { device };
     command.current_dir(scratch.path()).args(&run.arguments).env("ACC_DEVICE_TYPE", device.name());
 

@@ -100,9 +100,13 @@ impl ImplicitAction {
             Subject::Elements(base) => format!("{}[:]", region.nest.bases[*base].name),
             Subject::Section { base, bytes, element_size } => {
                 let elements = |bytes: &Polynomial| region.nest.show(&bytes.divide(&(*element_size as i64).into()).0);
+                // A section that ends within an element takes it in.
+                let length = |bytes: &Polynomial| {
+                    elements(&(bytes + (-bytes.coefficient(&[])).rem_euclid(*element_size as i64)))
+                };
                 let bounds = match (bytes.first.as_slice(), bytes.end.as_slice()) {
-                    ([first], [end]) if first.is_zero() => format!(":{}", elements(end)),
-                    ([first], [end]) => format!("{}:{}", elements(first), elements(&(end - first))),
+                    ([first], [end]) if first.is_zero() => format!(":{}", length(end)),
+                    ([first], [end]) => format!("{}:{}", elements(first), length(&(end - first))),
                     _ => ":".to_owned(),
                 };
                 format!("{}[{bounds}]", region.nest.bases[*base].name)

@@ -1,4 +1,4 @@
-//! LLVM for the rest of the compiler: inkwell, plus the graph surgery that inkwell lacks. The compiler's only `unsafe`.
+//! LLVM for the rest of the compiler: inkwell, plus the graph surgery that inkwell lacks.
 //!
 //! inkwell types each value by its kind, which suits building code but not rewriting it. So [`Value`], [`Block`] and
 //! [`Type`] are untyped handles into one context for each thread, which is never freed. Every `unsafe` block here rests

@@ -11,10 +11,11 @@
 
 // Returns the exit status. For any command line that is not one plain compilation, it does nothing and returns -1.
 extern "C" int accc_clang(int count, const char **arguments, bool is_last) {
+    // The driver takes the choice of colours from here.
+    auto options = clang::CreateAndPopulateDiagOpts({arguments, size_t(count)});
     // Complaints about the command line are only counted: Clang's own program words them.
-    clang::DiagnosticOptions options;
     clang::DiagnosticConsumer complaints;
-    clang::DiagnosticsEngine engine(clang::DiagnosticIDs::create(), options, &complaints, false);
+    clang::DiagnosticsEngine engine(clang::DiagnosticIDs::create(), *options, &complaints, false);
     clang::driver::Driver driver(arguments[0], llvm::sys::getDefaultTargetTriple(), engine);
     const clang::driver::Compilation *plan = driver.BuildCompilation({arguments, size_t(count)});
     if (!plan || plan->getJobs().size() != 1) return -1;

@@ -1,6 +1,7 @@
 //! The driver as its users meet it: each test runs real commands in a folder of its own.
 
 mod build_systems;
+mod built_in_clang;
 mod commands;
 mod cuda;
 mod differential;

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use accc_abi::{Clause, ConstructKind, Site, item_flags, module_flags};
 
+use super::blocks::{Others, creates, phase};
 use super::present::{Entry, Owner, Table};
 use super::{Piece, explain};
 use crate::device::{Device, Direction, Queue};
@@ -50,38 +51,8 @@ pub struct Work {
     pub(super) pointer_writes: Vec<(usize, usize)>,
 }
 
-fn creates(clause: Clause) -> bool {
-    matches!(clause, Clause::Copy | Clause::Copyin | Clause::Copyout | Clause::Create | Clause::DeviceResident)
-}
-
-/// Pieces that may settle for what others map come after those.
-fn phase(piece: &Piece) -> u8 {
-    match creates(piece.clause) {
-        true if piece.has(item_flags::RESULT) => 2,
-        true => piece.is_lenient().into(),
-        false => 3,
-    }
-}
-
 fn is_compute(site: Constant<Site>) -> bool {
     matches!(site.kind, ConstructKind::Parallel | ConstructKind::Serial | ConstructKind::Kernels)
-}
-
-/// The range from `piece` to `end`, widened to the other parts of its array that `later` pieces name. A kernel reaches an
-/// array through one address, so its parts must keep their distances.
-fn with_siblings(piece: &Piece, end: usize, later: &[Piece]) -> Option<Range<usize>> {
-    piece.action.filter(|_| !piece.origin.is_implicit())?;
-    let meets = |other: &&Piece| other.is_lenient() && other.start < end && piece.start < other.end();
-    let array = later.iter().find(meets).map_or(0..0, |array| array.start..array.end());
-    let mut hull = piece.start..end;
-    for other in later.iter().filter(|other| other.action.is_some() && other.bytes > 0 && phase(other) == 0) {
-        let is_part = other.base == piece.base || array.contains(&other.start);
-        let pointer = array.contains(&other.pointer).then(|| other.pointer..other.pointer + size_of::<usize>());
-        for part in pointer.into_iter().chain(is_part.then(|| other.start..other.end())) {
-            hull = hull.start.min(part.start)..hull.end.max(part.end);
-        }
-    }
-    Some(hull)
 }
 
 /// Whether a transfer is needed, given the range that the last one covered.
@@ -146,7 +117,8 @@ impl Work {
             pieces.sort_unstable_by_key(|piece| (phase(piece), piece.start, Reverse(piece.bytes)));
             let (first_new, mut covered) = (table.generation(), 0..0);
             for index in 0..pieces.len() {
-                let (piece, later) = pieces[index..].split_first_mut().expect("the index is in range");
+                let (earlier, rest) = pieces.split_at_mut(index);
+                let (piece, later) = rest.split_first_mut().expect("the index is in range");
                 match piece.clause {
                     Clause::Firstprivate => work.snapshot(table, piece)?,
                     _ if work.device.kind.shares_memory() => {}
@@ -162,7 +134,9 @@ impl Work {
                         piece.device = entry.filter(|_| piece.base != 0).map(|entry| entry.translate(piece.base));
                     }
                     _ => {
-                        let Some(entry) = work.reference(table, piece, later, lifetime)? else { continue };
+                        let Some(entry) = work.reference(table, piece, Others { earlier, later }, lifetime)? else {
+                            continue;
+                        };
                         let new = entry.born >= first_new;
                         piece.borrows |=
                             new && piece.origin.is_implicit() && !entry.origin.is_implicit() && phase(piece) != 2;
@@ -184,7 +158,7 @@ impl Work {
         &mut self,
         table: &mut Table,
         piece: &mut Piece,
-        later: &[Piece],
+        others: Others<'_>,
         lifetime: Lifetime,
     ) -> Result<Option<Entry>> {
         check::sought(self.device, piece);
@@ -197,7 +171,7 @@ impl Work {
                 return Ok(None);
             }
             None if lifetime == Lifetime::Structured && self.keep_result_on_host(piece)? => return Ok(None),
-            None => self.create(table, piece, later)?,
+            None => self.create(table, piece, others)?,
         };
         let entry = table.starting_at(start).expect("the entry was just found or made");
         match lifetime {
@@ -208,21 +182,12 @@ impl Work {
         Ok(Some(*entry))
     }
 
-    /// Makes an entry for an absent piece and for the later ones that overlap it, as sections of aliases do.
-    fn create(&mut self, table: &mut Table, piece: &Piece, later: &[Piece]) -> Result<usize> {
-        let (mut end, mut zero) = (piece.end(), piece.has(item_flags::ZERO));
-        for other in later.iter().take_while(|other| phase(other) == phase(piece)) {
-            if other.start >= end {
-                break;
-            }
-            zero |= other.has(item_flags::ZERO);
-            if other.end() > end && table.find(other.start, other.bytes).is_none() {
-                end = other.end();
-            }
-        }
-        let hull = self.site.filter(|&site| is_compute(site)).and_then(|_| with_siblings(piece, end, later));
-        let Range { start, end } =
-            hull.filter(|it| table.find(it.start, it.len()).is_none()).unwrap_or(piece.start..end);
+    /// Makes an entry for an absent piece, and for the others that must share its block.
+    fn create(&mut self, table: &mut Table, piece: &Piece, others: Others<'_>) -> Result<usize> {
+        let (range, zero) = others.with_aliases(table, piece);
+        // Inside a data region, the gaps would pass for present data.
+        let wider = self.site.filter(|&site| is_compute(site)).and_then(|_| others.with_siblings(table, piece, &range));
+        let (Range { start, end }, zero) = wider.map_or((range, zero), |(hull, more)| (hull, zero || more));
         let bytes = end - start;
         let device = self.allocate_like(start, bytes, piece.origin, table)?;
         check::mapped(self.device, start, device, bytes, piece.origin);
