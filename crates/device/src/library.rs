@@ -31,6 +31,10 @@ fn open() -> Library {
 }
 
 fn export(name: &str) -> Option<Export> {
+    // Most files ask only about intrinsics and primitives, and need not pay for reading the library.
+    if name.contains('.') {
+        return None;
+    }
     EXPORTS.with(|exports| exports.get(name).copied())
 }
 
