@@ -201,7 +201,7 @@ pub fn dump(device: &Device, table: &Table, most: usize) -> String {
             "host:{start:#x} device:{device:#x} size:{bytes} presentcount:{structured}+{dynamic} line:{line} name:{name}{file}\n"
         );
     }
-    match table.entries().len() {
+    match table.count() {
         0 => lines + "...empty...\n",
         count if count > most => lines + &format!("...and {} more...\n", count - most),
         _ => lines,

@@ -7,6 +7,7 @@ mod actions;
 mod blocks;
 mod declare;
 pub mod explain;
+mod ordered;
 pub mod present;
 mod section;
 mod transfer;

@@ -1,13 +1,11 @@
 //! The present table: which host ranges have a device copy, and which pointers in them are attached.
 //!
-//! Ranges never overlap, so a lookup is one ordered search by start address, and the usual one, by an entry's own
-//! start, is a hash lookup. This module only keeps the books. It never touches a device or the memory that the
-//! addresses name.
+//! Ranges never overlap, so a lookup is one ordered search by start address. This module only keeps the books. It never
+//! touches a device or the memory that the addresses name.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
-
+use super::ordered::Ordered;
 use crate::records::Origin;
 
 /// Who decides when an entry's device memory goes.
@@ -65,9 +63,8 @@ pub struct Attachment {
 
 #[derive(Default)]
 pub struct Table {
-    /// By start, and the starts in order.
-    entries: HashMap<usize, Entry>,
-    starts: BTreeSet<usize>,
+    /// By start.
+    entries: Ordered<Entry>,
     /// Device address and host start of every entry.
     by_device: BTreeSet<(usize, usize)>,
     /// Base and start of the entries whose base lies outside them.
@@ -83,22 +80,23 @@ impl Table {
         self.generation
     }
 
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = &Entry> {
-        self.starts.iter().map(|start| &self.entries[start])
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.from(0)
     }
 
     /// The last entry that shares a byte with the range; the only one if it contains the range.
     pub fn find(&self, start: usize, bytes: usize) -> Option<&Entry> {
-        self.entries.get(&start).filter(|entry| bytes <= entry.bytes).or_else(|| {
-            let entry = &self.entries[self.starts.range(..start.saturating_add(bytes.max(1))).next_back()?];
-            (entry.end() > start).then_some(entry)
-        })
+        self.entries.at_or_before(start.saturating_add(bytes.saturating_sub(1))).filter(|entry| entry.end() > start)
     }
 
     /// All entries that share a byte with the range, in order.
     pub fn overlapping(&self, start: usize, bytes: usize) -> impl Iterator<Item = &Entry> {
         let first = self.find(start, 1).map_or(start, |entry| entry.start);
-        self.starts.range(first..start.saturating_add(bytes.max(1))).map(|start| &self.entries[start])
+        self.entries.from(first).take_while(move |entry| entry.start < start.saturating_add(bytes.max(1)))
     }
 
     /// The entry that a pointer leads to: the one that holds its target, or else a section that was mapped through it.
@@ -116,7 +114,7 @@ impl Table {
     }
 
     pub fn starting_at(&mut self, start: usize) -> Option<&mut Entry> {
-        self.entries.get_mut(&start)
+        self.entries.get_mut(start)
     }
 
     /// Adds an entry with no references. No byte of the range may be present.
@@ -133,18 +131,16 @@ impl Table {
         let entry =
             Entry { start, bytes, device, base, structured: 0, dynamic: 0, owner, origin, born: self.generation };
         self.generation += 1;
-        self.starts.insert(start);
         self.by_device.insert((device, start));
         if !entry.contains(base, 1) {
             self.by_base.insert((base, start));
         }
-        self.entries.entry(start).or_insert(entry)
+        self.entries.insert(start, entry)
     }
 
     /// Removes an entry, and the attachments of the pointers in it.
     pub fn remove(&mut self, start: usize) -> Option<Entry> {
-        let entry = self.entries.remove(&start)?;
-        self.starts.remove(&start);
+        let entry = self.entries.remove(start)?;
         self.generation += 1;
         self.by_device.remove(&(entry.device, start));
         self.by_base.remove(&(entry.base, start));
