@@ -37,7 +37,7 @@ test: lint
 test-gpu: build
 	@driver/packaging/setup test-gpu
 	ACCC_REQUIRE_GPU=1 $(RELEASE)/run-cases --device nvidia --junit $(CARGO_TARGET_DIR)/junit.xml
-	ACCC_REQUIRE_GPU=1 cargo test --release --test driver -- cuda libraries open_mpi
+	ACCC_REQUIRE_GPU=1 cargo test --release --test driver -- --include-ignored cuda libraries open_mpi
 
 bench: build
 	rm -rf $(BENCH)

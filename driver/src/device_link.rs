@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use accc_device::{CudaCallers, CudaCode};
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use elf::{ElfStream, endian::AnyEndian};
 use memchr::memmem;
 
@@ -46,13 +46,17 @@ pub fn add_to(build: &Build, link: &Link, mut trial: Command, linked: &Path, ses
     let scratch = session.scratch();
     trial.args(["-Wl,--unresolved-symbols=ignore-all", "-Wl,--no-gc-sections", "-Wl,--trace"]);
     let tried = session.output(trial.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
-    let relocatable = relocatable_inputs(&String::from_utf8_lossy(&tried.stdout));
     // The real link repeats and explains a failure.
-    if !tried.status.success() || relocatable.is_empty() {
+    let Some((has_registered, has_unregistered)) = registrations(linked).filter(|_| tried.status.success()) else {
+        return Ok(link.clone());
+    };
+    let objects = inline::carried(linked).unwrap_or_default();
+    if !has_unregistered && objects.iter().all(|object| object.needs.is_empty()) {
         return Ok(link.clone());
     }
 
     let tools = build.toolchain.cuda.toolkit()?.join("bin");
+    let relocatable = relocatable_inputs(&String::from_utf8_lossy(&tried.stdout));
     let mut listing = Vec::new();
     for file in &relocatable {
         let mut dump = Command::new(tools.join("cuobjdump"));
@@ -61,9 +65,7 @@ pub fn add_to(build: &Build, link: &Link, mut trial: Command, linked: &Path, ses
         listing.extend(listed.stdout);
     }
     let cuda = CudaCode::parse(&String::from_utf8_lossy(&listing));
-    let objects = inline::carried(linked).unwrap_or_default();
     let callers = CudaCallers::find(&objects, &cuda);
-    let (has_registered, has_unregistered) = registrations(linked).context("cannot read the trial link's output")?;
     if callers.functions.is_empty() && !has_unregistered {
         return Ok(link.clone());
     }
@@ -114,13 +116,16 @@ pub fn run(build: &Build, linked: &Path, scratch: &Path) -> Result<()> {
 fn relocatable_inputs(trace: &str) -> Vec<PathBuf> {
     // Some linkers name each member, as `archive.a(member.o)`.
     let files = trace.lines().map(|line| line.rsplit_once(".a(").map_or(line, |(stem, _)| &line[..stem.len() + 2]));
-    let files: BTreeSet<&str> = files.filter(|file| file.ends_with(".o") || file.ends_with(".a")).collect();
+    // nvcc adds its own library.
+    let is_users = |file: &&str| file.ends_with(".o") || (file.ends_with(".a") && !file.ends_with("libcudadevrt.a"));
+    let files: BTreeSet<&str> = files.filter(is_users).collect();
     let has_code =
         |file: &&str| fs::read(file).is_ok_and(|it| memmem::find(&it, RELOCATABLE_SECTION.as_bytes()).is_some());
     files.into_iter().filter(has_code).map(PathBuf::from).collect()
 }
 
-/// Whether some of the CUDA objects have been through a device link, and whether some have not.
+/// Whether some of the CUDA objects have been through a device link, and whether some have not; `None` if no
+/// relocatable one takes part.
 fn registrations(linked: &Path) -> Option<(bool, bool)> {
     let mut file = ElfStream::<AnyEndian, _>::open_stream(File::open(linked).ok()?).ok()?;
     let section = *file.section_header_by_name("__nv_module_id").ok()??;

@@ -186,6 +186,31 @@ fn a_linked_image_is_loaded_with_the_import_tables_of_its_providers() {
 }
 
 #[test]
+fn modules_that_share_an_image_with_cuda_have_it_loaded_once() {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    static FINDS: AtomicUsize = AtomicUsize::new(0);
+    unsafe extern "C" fn find(kernel: *mut *mut std::ffi::c_void) -> accc_abi::Text {
+        unsafe { *kernel = (FINDS.fetch_add(1, Relaxed) + 1) as _ };
+        std::ptr::null()
+    }
+    passes(&["nvidia"], || {
+        let runs = place(leak(0i64));
+        for _ in 0..2 {
+            let (user, data) = (new_module(), place(leak(accc_abi::CudaImage { find, suffix: text("_1") })) as _);
+            let images = leak(accc_abi::Image { capability: 0, binary: accc_abi::CUDA_IMAGE, data, bytes: 0 });
+            let providers = std::ptr::null();
+            user.linked = leak(accc_abi::Linked { images, image_count: 1, providers, provider_count: 0 });
+            (user.needs, user.need_count) = (leak(text("from_cuda")), 1);
+            unsafe { accc_register(user) };
+            within(construct(Serial, 2, vec![]), |construct, _| {
+                launch(construct, |kernel, _| kernel.module = user, move |_, _| *at::<i64>(runs) += 1);
+            });
+        }
+        assert_eq!((*at::<i64>(runs), FINDS.load(Relaxed)), (2, 1));
+    });
+}
+
+#[test]
 fn a_constant_is_not_copied_back() {
     static TABLE: [i64; 2] = [3, 4];
     passes(SEPARATE, || {

@@ -92,6 +92,7 @@ int cuMemcpy2DAsync_v2(const Copy2D *plan, Stream *stream) {
 
 int cuModuleLoadDataEx(void **module, void *image, unsigned count, int *options, void **values) { IN_CONTEXT; return *module = image, 0; }
 int cuModuleGetFunction(size_t *function, void *module, const char *name) { return *function = strtoull(name, 0, 16), 0; }
+int cuFuncGetModule(void **module, void *function) { IN_CONTEXT; return *module = function, 0; }
 int cuModuleGetGlobal_v2(size_t *global, size_t *bytes, void *module, const char *name) { return *global = strtoull(name, 0, 16), 0; }
 int cuFuncGetAttribute(int *value, int attribute, void *function) { return *value = 1024, 0; }
 int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *function, int threads, size_t shared) { return *blocks = 2048 / threads, 0; }
