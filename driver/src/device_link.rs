@@ -128,6 +128,7 @@ fn relocatable_inputs(trace: &str) -> Vec<PathBuf> {
 /// relocatable one takes part.
 fn registrations(linked: &Path) -> Option<(bool, bool)> {
     let mut file = ElfStream::<AnyEndian, _>::open_stream(File::open(linked).ok()?).ok()?;
+    file.section_header_by_name(RELOCATABLE_SECTION).ok()??;
     let section = *file.section_header_by_name("__nv_module_id").ok()??;
     // Each object gives its name, and a device link gives `def` and the name for each object.
     let names = str::from_utf8(file.section_data(&section).ok()?.0).ok()?.split('\0').filter(|name| !name.is_empty());
