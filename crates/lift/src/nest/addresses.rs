@@ -146,6 +146,7 @@ impl Lifter<'_> {
                 || (user.is(Opcode::PtrToInt) && is_only_measured(user))
                 || intrinsic::is_annotation(user)
                 || intrinsic::is_any(user)
+                || (user.ty().is_ptr() && self.left_unchanged(user).is_some())
                 || self
                     .memo
                     .addresses
