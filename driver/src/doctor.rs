@@ -5,6 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use crate::gpus;
 use crate::query::print;
 use crate::runtime::Runtime;
 use crate::toolchain::{self, Cuda, GET_CLANG, Toolchain};
@@ -67,12 +68,12 @@ fn ptxas(cuda: &Cuda) -> Result<String> {
 }
 
 fn driver() -> Result<String> {
-    let version = toolchain::query_gpus("driver_version").into_iter().next();
+    let version = gpus::query("driver_version").into_iter().next();
     version.context("programs need NVIDIA's driver, for CUDA 12 or later, to use a GPU; compiling does not")
 }
 
 fn gpus() -> Result<String> {
-    match toolchain::query_gpus("name,compute_cap,memory.total").as_slice() {
+    match gpus::query("name,compute_cap,memory.total").as_slice() {
         [] => Err(anyhow!("programs built with `-acc` use the CPU's cores, and `-acc=emulated` imitates a GPU")),
         gpus => Ok(gpus.join("; ")),
     }

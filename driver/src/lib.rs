@@ -6,6 +6,7 @@
 mod compile;
 mod device_link;
 mod doctor;
+mod gpus;
 mod inline;
 mod invocation;
 mod link;

@@ -109,23 +109,3 @@ impl Cuda {
         )
     }
 }
-
-/// One line for each GPU, holding the given `nvidia-smi` fields. Costs nothing on a machine without the driver.
-pub fn query_gpus(fields: &str) -> Vec<String> {
-    if !Path::new("/dev/nvidiactl").exists() {
-        return Vec::new();
-    }
-    match Command::new("nvidia-smi").arg(format!("--query-gpu={fields}")).arg("--format=csv,noheader").output() {
-        Ok(output) if output.status.success() => {
-            String::from_utf8_lossy(&output.stdout).lines().map(Into::into).collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
-/// The compute capabilities of this machine's GPUs.
-pub fn native_capabilities() -> Vec<u32> {
-    let found: Vec<u32> =
-        query_gpus("compute_cap").iter().filter_map(|line| line.replace('.', "").parse().ok()).collect();
-    CAPABILITIES.into_iter().filter(|capability| found.contains(capability)).collect()
-}

@@ -22,7 +22,7 @@ use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use crate::invocation::Goal;
 use crate::plan::{Plan, Unit};
 use crate::session::{self, Echo, Reported, Session};
-use crate::{Build, compile, toolchain};
+use crate::{Build, compile, gpus};
 
 pub const FLAG: &str = "--translate-unit";
 
@@ -154,7 +154,7 @@ pub fn gpu_options(build: &Build) -> GpuOptions {
         GpuOptions { libdevice: cuda.libdevice(), ptxas: cuda.ptxas(), ..build.invocation.options.gpu.clone() };
     // A program that is meant to move must not depend on this machine's GPUs.
     if gpu.capabilities.is_empty() && !build.invocation.bundle_runtime {
-        gpu.capabilities = toolchain::native_capabilities();
+        gpu.capabilities = gpus::native_capabilities();
     }
     gpu
 }

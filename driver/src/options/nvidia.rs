@@ -7,8 +7,9 @@ use super::Effect::{Ignore, Module, Refuse, Set, Take, Warn};
 use super::Value::{Joined, None};
 use super::parse::{apply, sub_option};
 use super::{Flag, flag, look_up, nearest, table};
+use crate::gpus;
 use crate::invocation::Invocation;
-use crate::toolchain::{self, CAPABILITIES};
+use crate::toolchain::CAPABILITIES;
 
 #[rustfmt::skip]
 pub const ACC: &[Flag] = &[
@@ -29,7 +30,7 @@ pub const GPU: &[Flag] = &[
     flag(&["cc", "sm_"], Joined("XY"), Take(capability), "embed code for this compute capability; may repeat (default: this machine's GPUs)"),
     flag(&["ccall"], None, Set(|i| i.options.gpu.capabilities.extend([70, 75, 80, 86, 89, 90, 100, 120])), "every common compute capability"),
     flag(&["ccall-major"], None, Set(|i| i.options.gpu.capabilities.extend([70, 80, 90, 100, 120])), "every major compute capability"),
-    flag(&["ccnative"], None, Set(|i| i.options.gpu.capabilities.extend(toolchain::native_capabilities())), "this machine's GPUs"),
+    flag(&["ccnative"], None, Set(|i| i.options.gpu.capabilities.extend(gpus::native_capabilities())), "this machine's GPUs"),
     flag(&["managed", "mem:managed"], None, Module(module_flags::MANAGED), "`malloc` and `new` give managed memory; needed when linking too"),
     flag(&["nomanaged", "mem:separate"], None, Set(|i| i.options.module_flags &= !module_flags::MANAGED), "host and device memory are separate (default)"),
     flag(&["unified", "mem:unified"], Joined(""), Refuse, "unified memory is not supported; `-gpu=mem:managed` covers the heap"),
