@@ -41,10 +41,6 @@ fn has(construct: &Construct, flag: u64) -> bool {
     construct.flags & flag != 0
 }
 
-fn is_compute(site: &Site) -> bool {
-    matches!(site.kind, ConstructKind::Parallel | ConstructKind::Serial | ConstructKind::Kernels)
-}
-
 /// Picks the device and the queue, honours `wait`, and cuts the actions into pieces.
 fn begin(construct: &mut Construct) -> Result<Box<Work>> {
     let site = site(construct);
@@ -54,7 +50,7 @@ fn begin(construct: &mut Construct) -> Result<Box<Work>> {
     let own = queue(if on_host || construct.queue == UNSET { ASYNC_SYNC } else { construct.queue })?;
     if has(construct, flags::WAIT) && on_host {
         // The region is about to read the host's data, which queued downloads may still be writing.
-        if is_compute(&site) {
+        if site.kind.is_compute() {
             select::started().into_iter().try_for_each(|device| device.wait(None, Queue::Sync, Some(site)))?;
         }
     } else if has(construct, flags::WAIT) {
@@ -85,7 +81,7 @@ pub fn enter(construct: &mut Construct) -> Result {
     let site = site(construct);
     let mut work = begin(construct)?;
     observe::region(work.device, site, true);
-    if is_compute(&site) {
+    if site.kind.is_compute() {
         observe::emit(Phase::Start, || work.event(Activity::Compute))?;
     }
     work.enter(Lifetime::Structured, has(construct, flags::IF_PRESENT))?;
@@ -97,7 +93,7 @@ pub fn enter(construct: &mut Construct) -> Result {
         }
     }
     // A compute construct's kernels follow in the same queue, so it waits only once, at its end.
-    if is_compute(&site) {
+    if site.kind.is_compute() {
         work.refresh_device_pointers()?
     } else {
         work.settle()?
@@ -112,7 +108,7 @@ pub fn exit(construct: &mut Construct) -> Result {
     work.exit(Lifetime::Structured, false)?;
     observe::region(work.device, site(construct), false);
     work.finish()?;
-    if is_compute(&site(construct)) {
+    if site(construct).kind.is_compute() {
         observe::emit(Phase::End, || work.event(Activity::Compute))?;
     }
     SPARE.lock().push(work);

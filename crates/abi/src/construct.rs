@@ -49,6 +49,12 @@ pub enum ConstructKind {
     Declare,
 }
 
+impl ConstructKind {
+    pub fn is_compute(self) -> bool {
+        matches!(self, Self::Parallel | Self::Serial | Self::Kernels)
+    }
+}
+
 /// Where a directive stands. Constant.
 #[repr(C)]
 pub struct Site {

@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use accc_abi::{Clause, ConstructKind, Site, item_flags, module_flags};
+use accc_abi::{Clause, Site, item_flags, module_flags};
 
 use super::blocks::{Others, creates, phase};
 use super::present::{Entry, Owner, Table};
@@ -51,10 +51,6 @@ pub struct Work {
     pub(super) pointer_writes: Vec<(usize, usize)>,
 }
 
-fn is_compute(site: Constant<Site>) -> bool {
-    matches!(site.kind, ConstructKind::Parallel | ConstructKind::Serial | ConstructKind::Kernels)
-}
-
 /// Whether a transfer is needed, given the range that the last one covered.
 fn is_new(piece: &Piece, covered: &mut Range<usize>) -> bool {
     let new = piece.start < covered.start || piece.end() > covered.end;
@@ -78,7 +74,10 @@ impl Work {
     #[inline]
     fn observed(&mut self, activity: Activity, body: impl FnOnce(&mut Self) -> Result) -> Result {
         let (device, site, queue) = (self.device, self.site, self.queue);
-        let event = || Event { implicit: site.is_some_and(is_compute), ..Event::new(activity, device, site, queue) };
+        let event = || Event {
+            implicit: site.is_some_and(|site| site.kind.is_compute()),
+            ..Event::new(activity, device, site, queue)
+        };
         observe::span(event, || body(self))
     }
 
@@ -186,7 +185,8 @@ impl Work {
     fn create(&mut self, table: &mut Table, piece: &Piece, others: Others<'_>) -> Result<usize> {
         let (range, zero) = others.with_aliases(table, piece);
         // Inside a data region, the gaps would pass for present data.
-        let wider = self.site.filter(|&site| is_compute(site)).and_then(|_| others.with_siblings(table, piece, &range));
+        let wider =
+            self.site.filter(|site| site.kind.is_compute()).and_then(|_| others.with_siblings(table, piece, &range));
         let (Range { start, end }, zero) = wider.map_or((range, zero), |(hull, more)| (hull, zero || more));
         let bytes = end - start;
         let device = self.allocate_like(start, bytes, piece.origin, table)?;

@@ -124,7 +124,7 @@ fn region_name(kind: ConstructKind) -> &'static str {
 
 pub fn region(device: &Device, site: Constant<Site>, entering: bool) {
     let name = region_name(site.kind);
-    if entering && matches!(site.kind, ConstructKind::Parallel | ConstructKind::Serial | ConstructKind::Kernels) {
+    if entering && site.kind.is_compute() {
         Counter::Regions.add(1);
     }
     if notifies(REGIONS) {
