@@ -2,10 +2,10 @@
 //!
 //! A block holds what the gang's iterations really read, and not the directive's section, which often leaves the array.
 
-use crate::reuse::follows_a_write;
+use crate::reuse::can_read_early;
 use crate::strides::stride;
-use accc_ir::directive::{Kind, Role};
-use accc_ir::nest::{Access, AccessKind, Nest, Origin, SymbolKind};
+use accc_ir::directive::{Item, Kind};
+use accc_ir::nest::{Access, Nest, SymbolKind};
 use accc_ir::program::{ItemId, Program, Region};
 use accc_ir::schedule::{CachedBlock, CachedRead, Group};
 use accc_ir::{AccessId, LoopId, Polynomial};
@@ -36,9 +36,9 @@ struct Placed {
 impl Cacher<'_> {
     /// The blocks for a gang that covers `span` iterations, as far as they fit in `budget` bytes.
     pub fn blocks(&self, span: [u64; 2], mut budget: u64) -> Vec<CachedBlock> {
-        let nest = &self.region.nest;
+        let (nest, items) = (&self.region.nest, self.items());
         let mut classes: Vec<Vec<Placed>> = Vec::new();
-        for mut placed in nest.accesses.iter().filter_map(|(id, access)| self.place(id, access)) {
+        for mut placed in nest.accesses.iter().filter_map(|(id, access)| self.place(&items, id, access)) {
             match classes.iter_mut().find_map(|class| Some((distance(nest, &class[0], &placed)?, class))) {
                 Some((shift, class)) => {
                     placed.read.shift = shift;
@@ -64,39 +64,32 @@ impl Cacher<'_> {
         classes.into_iter().filter_map(block).collect()
     }
 
-    /// The item of a `cache` directive that stands between the start of the group and the read.
-    fn item_for(&self, access: &Access) -> Option<ItemId> {
-        let (program, nest) = (self.program, &self.region.nest);
-        let lines = nest.loops[self.group.loops[0]].span.line..=access.span.line;
-        let directives = program.constructs.iter().filter(|&(id, construct)| {
-            construct.directive.kind == Kind::Cache
-                && lines.contains(&construct.directive.span.line)
-                && program.compute_construct(id) == Some(self.region.construct)
-        });
-        let names = |text: &str| text.trim_start_matches("this->") == nest.bases[access.base].name;
-        let mut items = directives.flat_map(|(id, _)| program.items(id));
-        items
-            .find(|(_, item)| item.role == Role::Cache && item.base.split('[').next().is_some_and(names))
-            .map(|it| it.0)
+    /// The items of the region's `cache` directives, each with its directive's line.
+    fn items(&self) -> Vec<(ItemId, &Item, u32)> {
+        let program = self.program;
+        let is_own =
+            |&id: &_| program.kind(id) == Kind::Cache && program.compute_construct(id) == Some(self.region.construct);
+        let items = program.constructs.ids().filter(is_own).flat_map(|id| program.items(id));
+        items.map(|(id, item)| (id, item, program.constructs[id.construct].directive.span.line)).collect()
     }
 
-    fn place(&self, id: AccessId, access: &Access) -> Option<Placed> {
+    /// `None` unless one of `items` names the read's array, between the start of the group and the read.
+    fn place(&self, items: &[(ItemId, &Item, u32)], id: AccessId, access: &Access) -> Option<Placed> {
         let (nest, outer) = (&self.region.nest, self.group.loops[0]);
-        let base = &nest.bases[access.base];
-        let inner: Vec<LoopId> = nest.around(access.inside).take_while(|id| !self.group.loops.contains(id)).collect();
+        let (base, lines) = (&nest.bases[access.base], nest.loops[outer].span.line..=access.span.line);
+        let names = |item: &Item| item.base.trim_start_matches("this->").split('[').next() == Some(&base.name);
+        let &(item, ..) = items.iter().find(|(_, item, line)| lines.contains(line) && names(item))?;
         let is_known = |symbol| {
             matches!(nest.symbols[symbol].kind, SymbolKind::Index(id) if nest.within(access.inside, id))
                 || nest.is_invariant(&symbol.into(), outer)
         };
-        let usable = access.kind == AccessKind::Read
-            && nest.within(access.inside, *self.group.loops.last()?)
-            && access.sure_in > inner.len()
+        let usable = can_read_early(nest, self.group, id, self.constant)
             && matches!(access.bytes.as_constant(), Some(1 | 2 | 4 | 8))
             && !nest.within(base.varies_in, outer)
-            && !matches!(base.origin, Origin::Local { .. })
-            && access.offset.symbols().all(is_known)
-            && (self.constant.contains(&id) || !follows_a_write(nest, self.group, id));
-        let item = self.item_for(access).filter(|_| usable)?;
+            && access.offset.symbols().all(is_known);
+        if !usable {
+            return None;
+        }
 
         let mut strides = [None, None];
         for (axis, &member) in self.plane.iter().enumerate() {
@@ -104,7 +97,7 @@ impl Cacher<'_> {
             strides[axis] = (!stride.is_zero()).then_some(stride);
         }
         let (mut start, mut sweeps) = (access.offset.clone(), Vec::new());
-        for id in inner {
+        for id in nest.around(access.inside).take_while(|id| !self.group.loops.contains(id)) {
             let range = nest.loops[id].range.as_ref().filter(|range| range.constant_count() > Some(0))?;
             let (factor, rest) = start.split(range.index)?;
             start = &rest + &(&factor * range.first.as_constant()?);

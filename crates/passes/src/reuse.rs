@@ -110,29 +110,31 @@ pub fn wide(nest: &Nest, order: &[LoopId], tile: [u64; 2]) -> Option<Wide> {
     (pays && streams.iter().all(merges)).then(|| Wide { accesses: streams.iter().map(|it| it.0).collect(), run })
 }
 
-/// Whether an iteration of `group` may change memory before it makes a read. Iterations are independent, so nothing else
-/// could change what it reads there.
-pub fn follows_a_write(nest: &Nest, group: &Group, read: AccessId) -> bool {
-    let (outer, around) = (group.loops[0], nest.around(nest.accesses[read].inside));
-    let inner = around.take_while(|id| !group.loops.contains(id)).last();
+/// Whether a read in `group`'s body could be made when its iteration starts: every iteration makes it, and has changed
+/// nothing that it reads. Iterations are independent, so no other could. `constant` has the reads that no write reaches.
+pub fn can_read_early(nest: &Nest, group: &Group, read: AccessId, constant: &[AccessId]) -> bool {
+    let (outer, access) = (group.loops[0], &nest.accesses[read]);
+    let inner: Vec<LoopId> = nest.around(access.inside).take_while(|id| !group.loops.contains(id)).collect();
+    let is_local = |access: &Access| matches!(nest.bases[access.base].origin, Origin::Local { .. });
     let is_earlier = |(id, write): (AccessId, &Access)| {
         write.writes()
-            && !matches!(nest.bases[write.base].origin, Origin::Local { .. })
+            && !is_local(write)
             && nest.within(write.inside, outer)
-            && (id <= read || inner.is_some_and(|inner| nest.within(write.inside, inner)))
+            && (id <= read || inner.last().is_some_and(|&inner| nest.within(write.inside, inner)))
     };
-    nest.calls_in(outer).next().is_some() || nest.accesses.iter().any(is_earlier)
+    access.kind == AccessKind::Read
+        && nest.within(access.inside, group.loops[group.loops.len() - 1])
+        && access.sure_in > inner.len()
+        && !is_local(access)
+        && (constant.contains(&read)
+            || !(nest.calls_in(outer).next().is_some() || nest.accesses.iter().any(is_earlier)))
 }
 
 /// The reads that the rows of a thread's tile have in common, as in a stencil.
 pub fn overlaps(nest: &Nest, group: &Group, order: &[LoopId], tile: [u64; 2], constant: &[AccessId]) -> Vec<Overlap> {
     let Some(&across) = order.get(1).filter(|_| tile[1] > 1) else { return Vec::new() };
     let is_candidate = |&(id, access): &(AccessId, &Access)| {
-        access.kind == AccessKind::Read
-            && access.inside == group.loops.last().copied()
-            && access.sure_in > 0
-            && !matches!(nest.bases[access.base].origin, Origin::Local { .. })
-            && (constant.contains(&id) || !follows_a_write(nest, group, id))
+        access.inside == group.loops.last().copied() && can_read_early(nest, group, id, constant)
     };
     let (mut models, mut found): (Vec<AccessId>, _) = (Vec::new(), Vec::new());
     for (id, access) in nest.accesses.iter().filter(is_candidate) {
