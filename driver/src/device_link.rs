@@ -6,13 +6,12 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use accc_device::{CudaCallers, CudaCode};
 use anyhow::{Result, anyhow};
-use elf::{ElfStream, endian::AnyEndian};
 use memchr::memmem;
 
 use crate::plan::Link;
@@ -50,7 +49,7 @@ pub fn add_to(build: &Build, link: &Link, mut trial: Command, linked: &Path, ses
     let Some((has_registered, has_unregistered)) = registrations(linked).filter(|_| tried.status.success()) else {
         return Ok(link.clone());
     };
-    let objects = inline::carried(linked).unwrap_or_default();
+    let objects = inline::carried(linked);
     if !has_unregistered && objects.iter().all(|object| object.needs.is_empty()) {
         return Ok(link.clone());
     }
@@ -103,7 +102,7 @@ pub fn add_to(build: &Build, link: &Link, mut trial: Command, linked: &Path, ses
 pub fn run(build: &Build, linked: &Path, scratch: &Path) -> Result<()> {
     translate::reporting(build, |_| {
         let cuda = CudaCode::parse(&String::from_utf8_lossy(&fs::read(scratch.join(LISTING))?));
-        let objects = inline::carried(linked).unwrap_or_default();
+        let objects = inline::carried(linked);
         let callers = CudaCallers::find(&objects, &cuda);
         if callers.count > 0 {
             translate::write(&scratch.join(KERNELS), callers.join(&cuda).map_err(|why| anyhow!(why))?.as_bytes())?;
@@ -127,11 +126,10 @@ fn relocatable_inputs(trace: &str) -> Vec<PathBuf> {
 /// Whether some of the CUDA objects have been through a device link, and whether some have not; `None` if no
 /// relocatable one takes part.
 fn registrations(linked: &Path) -> Option<(bool, bool)> {
-    let mut file = ElfStream::<AnyEndian, _>::open_stream(File::open(linked).ok()?).ok()?;
-    file.section_header_by_name(RELOCATABLE_SECTION).ok()??;
-    let section = *file.section_header_by_name("__nv_module_id").ok()??;
+    inline::section(linked, RELOCATABLE_SECTION)?;
     // Each object gives its name, and a device link gives `def` and the name for each object.
-    let names = str::from_utf8(file.section_data(&section).ok()?.0).ok()?.split('\0').filter(|name| !name.is_empty());
+    let text = String::from_utf8(inline::section(linked, "__nv_module_id")?).ok()?;
+    let names = text.split('\0').filter(|name| !name.is_empty());
     let (defined, used): (BTreeSet<&str>, _) = names.partition(|name| name.starts_with("def "));
     Some((!defined.is_empty(), used.iter().any(|name| !defined.contains(format!("def {name}").as_str()))))
 }

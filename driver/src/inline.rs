@@ -23,16 +23,20 @@ fn ptx_extension(number: usize) -> String {
     format!("linked{number}.ptx")
 }
 
-/// A linker may write nothing, or something other than ELF; there is then nothing to inline.
-pub fn carried(linked: &Path) -> Option<Vec<Carried>> {
+/// The contents of a section of the linker's output. A linker may also write nothing, or something other than ELF.
+pub fn section(linked: &Path, name: &str) -> Option<Vec<u8>> {
     let mut file = ElfStream::<AnyEndian, _>::open_stream(File::open(linked).ok()?).ok()?;
-    let section = *file.section_header_by_name(CARRIED_SECTION).ok()??;
-    Carried::decode_all(file.section_data(&section).ok()?.0)
+    let header = *file.section_header_by_name(name).ok()??;
+    Some(file.section_data(&header).ok()?.0.to_vec())
+}
+
+pub fn carried(linked: &Path) -> Vec<Carried> {
+    section(linked, CARRIED_SECTION).and_then(|bytes| Carried::decode_all(&bytes)).unwrap_or_default()
 }
 
 /// The object to link again with, if there is need of one.
 pub fn object(build: &Build, link: &Link, linked: &Path, session: &Session) -> Result<Option<PathBuf>> {
-    let objects = carried(linked).unwrap_or_default();
+    let objects = carried(linked);
     let gains = |user: &Carried| user.calls_other_files() && accc_device::with_providers(user, &objects).is_some();
     if !objects.iter().any(gains) {
         return Ok(None);
@@ -50,7 +54,7 @@ pub fn object(build: &Build, link: &Link, linked: &Path, session: &Session) -> R
 /// The second copy's work.
 pub fn run(build: &Build, linked: &Path, scratch: &Path) -> Result<()> {
     translate::reporting(build, |diagnostics| {
-        let objects = carried(linked).unwrap_or_default();
+        let objects = carried(linked);
         let inlined = accc_compiler::inline_routines(&objects, &translate::gpu_options(build), scratch, diagnostics);
         for (number, ptx) in (1..).zip(&inlined.ptx) {
             translate::write(&scratch.join(ptx_extension(number)), ptx.as_bytes())?;
