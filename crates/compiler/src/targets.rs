@@ -8,6 +8,7 @@ use accc_codegen::lower::{self, Lowered, Role, Target};
 use accc_device::{Interface, Root};
 use accc_diagnostics::Diagnostics;
 use accc_ir::directive::Level;
+use accc_ir::options::Options;
 use accc_ir::program::Region;
 use accc_ir::schedule::Kernel;
 use accc_lift::nest::Handles;
@@ -251,6 +252,12 @@ fn finish_simt(
     Some(())
 }
 
+/// Whether the CPU's kernels may call the host's own `seq` routines, which spares compiling a copy of each. They are then
+/// only a stand-in for a GPU's, and the host's code is optimised.
+fn calls_hosts_routines(options: &Options) -> bool {
+    options.optimization >= 2 && options.targets & targets::MULTICORE == 0
+}
+
 /// The launchers and the kernels for CPU cores.
 fn finish_cpu(unit: &Unit<'_>, module: Module, kernels: &[KernelCode]) -> (Module, Vec<String>) {
     let has_code = |kernel: &&KernelCode| module.function(&kernel.name).is_some_and(|it| !it.is_declaration());
@@ -262,6 +269,8 @@ fn finish_cpu(unit: &Unit<'_>, module: Module, kernels: &[KernelCode]) -> (Modul
         if routine.level == Level::Gang && shared {
             function.set_name(&format!("{MULTICORE_PREFIX}{}", routine.symbol));
             function.set_linkage(if function.is_declaration() { Linkage::External } else { Linkage::WeakODR });
+        } else if routine.level == Level::Seq && shared && calls_hosts_routines(unit.options) {
+            function.erase_body();
         } else if !function.is_declaration() {
             function.set_linkage(Linkage::Internal);
         }
@@ -270,9 +279,12 @@ fn finish_cpu(unit: &Unit<'_>, module: Module, kernels: &[KernelCode]) -> (Modul
     if !unit.options.debug_info {
         module.strip_debug_info();
     }
+    module.run("globaldce", unit.machine);
     accc_device::partition_long_functions(&module);
     // With the user's own `-O2`, the host's compilation optimises this too.
-    module.run(if unit.options.optimization < 2 { "default<O2>" } else { "globaldce" }, unit.machine);
+    if unit.options.optimization < 2 {
+        module.run("default<O2>", unit.machine);
+    }
     let launchers = unit.regions.iter().flat_map(|code| [code.template.name.clone(), code.launcher().to_owned()]);
     (module, launchers.chain(kernels.iter().map(|kernel| kernel.cpu.clone())).collect())
 }

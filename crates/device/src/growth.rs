@@ -3,6 +3,7 @@
 //! A call beyond the budget is marked `noinline`, which every later inliner obeys. Nothing is inlined here.
 
 use crate::graph::{direct_callee, origin};
+use crate::partition::LONG_FUNCTION;
 use accc_llvm::{Flow, Module, Opcode, Place, Value};
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -96,8 +97,7 @@ impl Limiter<'_> {
         for candidate in candidates {
             let (callee, cost) = (self.summarize(candidate.callee), self.cost(&candidate));
             let left = budgets.entry(candidate.nest).or_insert(BUDGET);
-            // A function's only call moves code and copies none, as when a lambda is the whole body of a loop.
-            let moves = candidate.callee.calls().len() == 1;
+            let moves = is_moved(candidate.callee, callee);
             let fits = if moves { *left > 0 } else { cost <= *left && !callee.is_saturated };
             let is_asked = candidate.callee.has_attribute(Place::Function, "alwaysinline");
             if callee.is_accessor() || self.exceptions.required.contains(&candidate.callee) {
@@ -135,6 +135,12 @@ impl Limiter<'_> {
         }
         candidates
     }
+}
+
+/// A function's only call moves code and copies none, as when a lambda is the whole body of a loop. The body of an exported
+/// routine stays behind, which is worth a copy unless it is so long that it will be cut into parts.
+fn is_moved(function: Value, summary: Summary) -> bool {
+    function.calls().len() == 1 && (function.is_local() || summary.operations <= LONG_FUNCTION)
 }
 
 fn inlinable_callee(call: Value) -> Option<Value> {

@@ -3,12 +3,12 @@
 //! A part is a run of blocks with one way in. It holds whole loops and hundreds of operations, so its call costs little.
 
 use crate::growth::{is_operation, operations};
-use crate::part::outline;
+use crate::part::{SUFFIX, outline};
 use accc_llvm::{Block, Flow, Module, Opcode, Value};
 use std::collections::HashSet;
 
 /// A function of up to so many operations stays whole.
-const LONG_FUNCTION: usize = 4000;
+pub(crate) const LONG_FUNCTION: usize = 4000;
 /// A part has between half this many operations and this many.
 const PART: usize = 600;
 /// Parts end between blocks, so a block is first cut to this many operations.
@@ -23,6 +23,11 @@ pub fn partition_long_functions(module: &Module) {
             find_parts(module, &Flow::new(function)).into_iter().for_each(|part| outline(module, part));
         }
     }
+}
+
+/// Whether a function of the module was cut. Such a module is given less effort.
+pub(crate) fn has_parts(module: &Module) -> bool {
+    module.definitions().iter().any(|function| function.name().contains(SUFFIX))
 }
 
 fn calls(instruction: Value, prefix: &str) -> bool {

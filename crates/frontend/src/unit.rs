@@ -2,10 +2,10 @@
 
 use accc_diagnostics::Span;
 use accc_ir::reach::ShapedMember;
-use accc_syntax::Tokens;
 use accc_syntax::expression::{declared_names, is_declaration};
 use accc_syntax::names::DirectiveName;
 use accc_syntax::statement::{Kind, StatementId, Tree};
+use accc_syntax::{TokenRange, Tokens, scope};
 
 use crate::pragma::Pragma;
 use crate::sources::span;
@@ -79,18 +79,37 @@ impl Unit {
 
     /// Whether `name`, as `statement` sees it, is declared inside `outer`.
     pub fn is_declared_within(&self, name: &str, statement: StatementId, outer: StatementId) -> bool {
+        self.declaration_within(name, statement, outer).is_some()
+    }
+
+    /// The statement inside `outer` that declares `name`, as `statement` sees it.
+    fn declaration_within(&self, name: &str, statement: StatementId, outer: StatementId) -> Option<StatementId> {
         let tree = &self.tree;
         let mut inner = statement;
         for around in tree.ancestors(statement) {
-            let mut earlier = tree[around].children.iter().take_while(|&&id| id != inner);
-            if self.introduces(around, name) || earlier.any(|&id| !self.is_for(id) && self.introduces(id, name)) {
-                return true;
-            }
-            if around == outer {
-                break;
+            let earlier = tree[around].children.iter().copied().take_while(|&id| id != inner);
+            let found = earlier.filter(|&id| !self.is_for(id)).chain([around]).find(|&id| self.introduces(id, name));
+            if found.is_some() || around == outer {
+                return found;
             }
             inner = around;
         }
-        false
+        None
+    }
+
+    /// What follows `name` in the brackets of its declaration, if it is an array of the function or of the file.
+    pub fn declared_extents(&self, name: &str, statement: StatementId) -> Vec<TokenRange> {
+        let (tokens, root) = (&self.tokens, self.tree.root(statement));
+        let head = scope::head(tokens, self.tree[root].tokens.start);
+        let declarations = match self.declaration_within(name, statement, root) {
+            Some(local) => self.tree[local].tokens.clone(),
+            // It may be a parameter, or a member.
+            None if head.clone().any(|at| matches!(tokens.word(at), "::") || tokens.word(at) == name) => 0..0,
+            None if tokens.enclosing(head.start).is_some() => 0..0,
+            None => 0..head.start,
+        };
+        let first = tokens.top_level(declarations).find(|&at| tokens.word(at) == name).map(|at| at + 1);
+        let brackets = std::iter::successors(first, |&open| Some(tokens.after(open)));
+        brackets.take_while(|&open| tokens.word(open) == "[").map(|open| tokens.inside(open)).collect()
     }
 }

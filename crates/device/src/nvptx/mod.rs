@@ -1,5 +1,6 @@
 //! NVIDIA GPUs: retargets a prepared module, optimises it, and emits PTX and cubins.
 
+mod arguments;
 mod carried;
 mod constants;
 mod copies;
@@ -25,13 +26,16 @@ use crate::alignment::{Misalignment, version_for_alignment};
 use crate::graph::functions_named;
 use crate::growth::{Exceptions, limit_growth};
 use crate::names::{ptx_characters, routine_symbol};
-use crate::partition::partition_long_functions;
+use crate::partition::{has_parts, partition_long_functions};
 use accc_diagnostics::Diagnostics;
 use accc_ir::options::{GpuOptions, Optimization, Options};
 use accc_llvm::{Linkage, Machine, Module, Place};
 use std::path::Path;
 
 const KERNEL_CONVENTION: u32 = 71;
+
+/// For a module so large that two whole runs of the optimiser cost too much.
+const FOLD_LOCALLY: &str = "always-inline,function(sroa<modify-cfg>,early-cse,instcombine<no-verify-fixpoint>),globaldce";
 
 /// The compute capabilities that LLVM knows, each with the PTX version to name. Version 7.3 brought `alloca`.
 const CAPABILITIES: [(u32, u32); 15] = [
@@ -174,13 +178,14 @@ pub fn nvptx(
     module.retarget(machine);
     overlay::open_to_linking(&module);
     name_symbols(&module, kernels, routines, &prepared.needs, gpu);
+    arguments::pass_large_structs_by_address(&module);
     primitives::map(&module);
     math::set_rules(&module, gpu);
     if let Some(call) = calls_math {
         limit_growth(&module, &Exceptions::default());
         partition_long_functions(&module);
         // While they are calls, LLVM can fold, merge and hoist the math functions.
-        module.run("thinlto-pre-link<O3>", machine);
+        module.run(if has_parts(&module) { FOLD_LOCALLY } else { "thinlto-pre-link<O3>" }, machine);
         if let Err(error) = math::link(&module, gpu, capability, &call) {
             diagnostics.push(error);
             return None;

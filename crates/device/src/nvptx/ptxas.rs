@@ -68,14 +68,16 @@ impl Assembler<'_> {
 
     /// At full effort `ptxas` optimises a kernel together with all that it calls, which undoes the gain of cutting it into
     /// parts. Versions before 12.9 have no option against that.
-    fn effort_flags(&self, ptx: &str) -> io::Result<Option<String>> {
+    fn effort_flags(&self, ptx: &str) -> io::Result<Vec<String>> {
         const OPTION: &str = "--Ofast-compile";
         if !ptx.contains(part::SUFFIX) {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let help = Command::new(self.ptxas).arg("--help").output()?.stdout;
         let has_level = |line: &str| line.starts_with(OPTION) && line.contains("min");
-        Ok(String::from_utf8_lossy(&help).lines().any(has_level).then(|| format!("{OPTION}=min")))
+        let is_known = String::from_utf8_lossy(&help).lines().any(has_level);
+        // A fixed number of threads keeps the cubin the same on every machine.
+        Ok(if is_known { vec![format!("{OPTION}=min"), "--split-compile=4".to_owned()] } else { Vec::new() })
     }
 
     /// The cubin if one was made, and what `ptxas` printed.

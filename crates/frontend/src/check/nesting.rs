@@ -22,7 +22,9 @@ pub fn check(unit: &Unit, sites: &mut [Site], strictness: Strictness, diagnostic
             continue;
         }
         let Some(error) = around.iter().find_map(|&outer| level_error(&sites[outer], inner)) else { continue };
-        if compute.is_some_and(|outer| outer.directive.kind == Kind::Kernels) {
+        let coarsest = around.iter().rev().find_map(|&outer| levels(&sites[outer]).first().copied());
+        // In `parallel`, every gang would repeat a loop that stands outside the first `gang` loop.
+        if compute.is_some_and(|outer| outer.directive.kind == Kind::Kernels || coarsest == Some(Level::Gang)) {
             // One warning serves a nest.
             if !around.iter().any(|outer| overruled.contains(outer)) {
                 let error = Diagnostic { help: None, ..error };
@@ -75,8 +77,8 @@ fn level_error(outer: &Site, inner: &Site) -> Option<Diagnostic> {
     }))
 }
 
-/// In `kernels`, nvc reads `gang vector` on nested loops as a grid of several dimensions. Levels decide only speed there,
-/// and loops that name none are merged into one such grid.
+/// nvc reads `gang vector` on nested loops as a grid of several dimensions. Loops that name no level are merged into one
+/// such grid.
 fn forget_levels(site: &mut Site) {
     if let Some(clauses) = &mut site.directive.loop_clauses {
         let LoopClauses { independence, collapse, tile, .. } = std::mem::take(clauses);

@@ -156,7 +156,7 @@ impl Resolver<'_, '_> {
         let (pragma, parts) = (self.pragma, &variable.parts);
         let span = pragma.span_of(variable.tokens.clone());
         let names_data = matches!(role, Role::Data(clause) if !clause.takes_pointers());
-        let implies_sections = self.request.implicit_sections && names_data;
+        let implies_sections = (self.request.implicit_sections && names_data) || self.repeats_declaration(variable);
         let first_section =
             parts.iter().position(|(_, part)| matches!(part, Part::Section { .. })).unwrap_or(parts.len());
         let subscripts = parts.iter().rev().take_while(|(_, part)| matches!(part, Part::Subscript(_))).count();
@@ -211,6 +211,22 @@ impl Resolver<'_, '_> {
             dimensions.push(Dimension { lower, length });
         }
         Some(Reference { base: text, code: pragma.code(base), suffix, dimensions, span })
+    }
+
+    /// Whether a variable is written as it was declared, like `u[3]` for `double u[3]`. No such element exists, and PGI
+    /// read it as the whole array.
+    fn repeats_declaration(&self, variable: &Variable) -> bool {
+        let (tokens, name) = (&self.pragma.tokens, variable.tokens.start);
+        let subscript = |(_, part): &(usize, Part)| match part {
+            Part::Subscript(index) => Some(tokens.compact(index.clone())),
+            _ => None,
+        };
+        let after_name = variable.parts.iter().filter(|&&(start, _)| start > name);
+        let written = after_name.map(subscript).collect::<Option<Vec<_>>>().filter(|written| !written.is_empty());
+        written.zip(self.site.statement).is_some_and(|(written, statement)| {
+            let declared = self.unit.declared_extents(tokens.word(name), statement);
+            declared.into_iter().map(|extent| self.unit.tokens.compact(extent)).eq(written)
+        })
     }
 
     /// A `cache` item is a hint, so evaluating it must not read through a pointer, divide or call.
