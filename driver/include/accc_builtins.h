@@ -18,6 +18,10 @@ extern int __accc_on_device(int) __asm__("acc_on_device") __attribute__((__const
 #endif
 #endif
 
+#ifdef __ACCC_WANTS_printf
+extern "C" int printf(const char *, ...);
+#endif
+
 /* CUDA's atomic functions are relaxed, and return the old value. */
 
 #define __ACCC_INTEGERS(define, name, how)                                                                             \

@@ -32,6 +32,13 @@ pub fn limit_growth(module: &Module, exceptions: &Exceptions) {
     }
 }
 
+/// Lets the next [`limit_growth`] decide afresh, when functions have lost their code for the host.
+pub(crate) fn forget_limits(module: &Module) {
+    for call in module.definitions().into_iter().flat_map(Value::calls) {
+        call.remove_attribute(Place::Function, "noinline");
+    }
+}
+
 struct Limiter<'a> {
     module: &'a Module,
     exceptions: &'a Exceptions,

@@ -7,7 +7,7 @@ use crate::imports::{self, Import};
 use crate::indirect::{Targets, fits, is_indirect_call};
 use crate::report::{Chains, Reporter};
 use crate::source::is_users;
-use crate::{extract, failure, library, numbers, print, threads, x86};
+use crate::{extract, failure, growth, library, numbers, print, threads, x86};
 use accc_diagnostics::{Diagnostic, Diagnostics, Span};
 use accc_llvm::{Builder, Machine, Module, Place, Value};
 use std::collections::{HashMap, HashSet};
@@ -87,7 +87,9 @@ fn simplify(module: &Module, machine: &Machine) {
         let small = |function: &Value| function.is_local() && function.blocks().len() == 1;
         let helpers: Vec<Value> = asking.iter().copied().filter(small).collect();
         helpers.iter().for_each(|helper| helper.add_attribute(Place::Function, "alwaysinline"));
-        module.run("always-inline,function(sccp)", machine);
+        // A load for the host may have been moved out of its branch.
+        module.run("always-inline,function(sccp,instsimplify,dce)", machine);
+        growth::forget_limits(module);
     }
     x86::lower(module);
     failure::lower(module);

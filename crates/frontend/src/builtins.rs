@@ -18,6 +18,9 @@ const FUNCTIONS: &str = "__builtin_is_device_code atomicAdd atomicSub atomicExch
 /// PGI's atomic functions for C, such as `atomicaddf`, are one group.
 const TYPED_ATOMICS: &str = "typed_atomics";
 
+/// nvc++ lets a header call this before anything has included `<stdio.h>`. C allows that for any function.
+const PRINTF: &str = "printf";
+
 fn group(name: &str) -> Option<&str> {
     if !(name.starts_with("atomic") || name.starts_with("__") || name.starts_with("rsqrt")) {
         return None;
@@ -44,11 +47,17 @@ pub fn flags(tokens: &Tokens) -> Vec<OsString> {
             if is_call(tokens, at) { &mut called } else { &mut own }.insert(group);
         }
     }
-    let mut flags: Vec<OsString> = called.difference(&own).map(|group| format!("-D{WANTS}{group}").into()).collect();
+    let wanted = called.difference(&own).copied().chain(is_called_before_declared(tokens, PRINTF).then_some(PRINTF));
+    let mut flags: Vec<OsString> = wanted.map(|group| format!("-D{WANTS}{group}").into()).collect();
     if !flags.is_empty() {
         flags.extend(["-include".into(), HEADER.into()]);
     }
     flags
+}
+
+fn is_called_before_declared(tokens: &Tokens, name: &str) -> bool {
+    let first = || tokens.all().find(|&at| tokens.bytes(at) == name.as_bytes());
+    tokens.is_cxx && first().is_some_and(|at| is_call(tokens, at))
 }
 
 fn is_call(tokens: &Tokens, at: usize) -> bool {

@@ -1,6 +1,7 @@
 //! Dominators and natural loops, which LLVM's C API does not offer.
 
-use crate::{Block, Value};
+use crate::{Block, Opcode, Value};
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 /// The blocks that `next` leads to from `start`, in reverse postorder.
@@ -43,7 +44,7 @@ impl NaturalLoop {
     /// The edges that leave the loop, other than to a dead end.
     pub fn exits(&self) -> Vec<(Block, Block)> {
         let edges = self.blocks.iter().flat_map(|&from| from.successors().into_iter().map(move |to| (from, to)));
-        edges.filter(|&(_, to)| !self.contains(to) && !to.start().is(crate::Opcode::Unreachable)).collect()
+        edges.filter(|&(_, to)| !self.contains(to) && !to.start().is(Opcode::Unreachable)).collect()
     }
 
     /// The one block outside the loop that leads to its header.
@@ -127,9 +128,10 @@ impl Flow {
                 }
             }
             // The loop's own test leads to what follows the loop, even if that ends in `exit()`.
-            for &block in &dead_ends {
-                let inside = |from: &Block| *from != header && members.contains(from);
-                if self.predecessors(block).iter().all(inside) {
+            for &(block, _) in dead_ends.iter().filter(|&&(_, earliest)| earliest > self.position[&header]) {
+                let is_inside = |from: Block| from != header && members.contains(&from);
+                let mut ways_in = self.predecessors(block).into_iter().filter(|&from| !self.dominates(block, from));
+                if ways_in.all(is_inside) {
                     members.insert(block);
                 }
             }
@@ -141,17 +143,22 @@ impl Flow {
         }
     }
 
-    /// The blocks from which every path ends in `unreachable`, in order.
-    fn dead_ends(&self) -> Vec<Block> {
-        let mut dead = HashSet::new();
-        for &block in self.order.iter().rev() {
-            let successors = block.successors();
-            let stops = block.terminator().is(crate::Opcode::Unreachable);
-            if stops || (!successors.is_empty() && successors.iter().all(|next| dead.contains(next))) {
-                dead.insert(block);
+    /// The blocks from which the function cannot return, in order, each with the position of the earliest block that it
+    /// leads to. Such a path may hold a loop, as to word a message.
+    fn dead_ends(&self) -> Vec<(Block, usize)> {
+        let returns = |block: &Block| block.successors().is_empty() && !block.terminator().is(Opcode::Unreachable);
+        let goals = self.order.iter().copied().filter(returns).map(|block| (block, None));
+        let mut earliest = HashMap::new();
+        for (goal, position) in goals.chain(self.order.iter().copied().zip((0..).map(Some))) {
+            let mut pending = vec![goal];
+            while let Some(block) = pending.pop() {
+                if let Entry::Vacant(unknown) = earliest.entry(block) {
+                    unknown.insert(position);
+                    pending.extend(self.predecessors(block));
+                }
             }
         }
-        self.order.iter().copied().filter(|block| dead.contains(block)).collect()
+        self.order.iter().filter_map(|&block| Some((block, earliest[&block]?))).collect()
     }
 
     pub fn reaches(&self, block: Block) -> bool {

@@ -7,6 +7,7 @@ mod lifetimes;
 mod normalize;
 mod privatize;
 mod reduction;
+mod references;
 mod template;
 
 pub(crate) use atomic::lower_atomics;

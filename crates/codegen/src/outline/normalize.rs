@@ -3,6 +3,7 @@
 //! Only passes that keep a loop as the user wrote it run here.
 
 use super::inline::inline_calls;
+use super::references::lend_copies;
 use super::{Template, lower_atomics};
 use accc_diagnostics::{Diagnostic, Diagnostics};
 use accc_ir::directive::Directive;
@@ -31,6 +32,7 @@ pub fn normalize(
     drop_host_directives(module, directives, diagnostics);
     lower_atomics(module, machine, diagnostics);
     inline_calls(module, program, templates, kept, machine);
+    lend_copies(module);
     module.calls_to(intrinsic::FIRSTPRIVATE).into_iter().for_each(copy_if_written);
     module.run(&format!("function(early-cse,simplifycfg,{SIMPLIFY},{FIND_LOOPS})"), machine);
     module.definitions().into_iter().for_each(hoist_from_tests);
