@@ -119,6 +119,7 @@ impl<'a> Compilation<'a> {
 
     fn read_constructs(&mut self) -> Option<()> {
         let directives = self.input.directives;
+        outline::name_thread_locals_directly(&self.host);
         (self.program, self.sites, self.declarations) = accc_lift::constructs(&self.host, directives);
         self.routines =
             Routines::find(&self.host, directives, &mut self.program, &self.sites, self.options, self.diagnostics);

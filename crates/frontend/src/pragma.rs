@@ -160,7 +160,7 @@ impl Pragma {
             ),
             Fault::Brackets(BracketError::Unclosed(at)) => {
                 error_at(&self.span_at(at), format!("this `{}` is never closed", word(at)), "opened here")
-                    .help("to continue a directive on the next line, end this one with `\\`")
+                    .help(crate::wording::CONTINUE_THE_LINE)
             }
             Fault::Brackets(BracketError::Unopened(at)) => {
                 error_at(&self.span_at(at), format!("this `{}` closes nothing", word(at)), "unmatched")

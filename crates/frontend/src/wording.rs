@@ -28,3 +28,5 @@ pub fn alternatives<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
         _ => words.concat(),
     }
 }
+
+pub const CONTINUE_THE_LINE: &str = "to continue a directive on the next line, end this one with `\\`";

@@ -271,6 +271,8 @@ pub struct Region {
 /// A fixed place in one of a region's variables, which the region may hold in a value.
 #[derive(Clone, Debug)]
 pub struct Place {
+    /// That of the variable or member, for `-Minfo`.
+    pub name: String,
     pub base: BaseId,
     pub offset: i64,
     /// Its loads and stores.

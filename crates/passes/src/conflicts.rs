@@ -65,7 +65,8 @@ pub fn warn_of_update(facts: &Facts<'_>, id: LoopId, write: &Access, outcome: &s
     let (nest, place) = (facts.nest, facts.place_name(write));
     // An iteration that also looks at the place needs the order of the updates.
     let is_only_use = nest.accesses_in(id).all(|it| it.base != write.base || it.span.line == write.span.line);
-    let (help, remedy) = match write.folds.filter(|_| is_only_use) {
+    let is_reset = nest.accesses_in(id).any(|it| it.base == write.base && it.writes() && it.folds.is_none());
+    let (help, remedy) = match write.folds.filter(|_| is_only_use && !is_reset) {
         Some(operator) if nest.is_invariant(&write.offset, id) && !place.contains("...") => {
             let clause = format!("reduction({operator}:{place})");
             let directive = facts.governor(id).map(|(construct, _)| construct.directive.span.clone());

@@ -24,7 +24,8 @@ pub fn holdable_places(program: &Program, region: &Region, options: &Options) ->
         }
     }
     let place = |((base, offset), accesses): (_, Vec<AccessId>)| {
-        Some(Place { base, offset, holding: holding(&facts, &accesses)?, accesses })
+        let name = facts.array_name(&nest.accesses[accesses[0]]);
+        Some(Place { name, base, offset, holding: holding(&facts, &accesses)?, accesses })
     };
     let is_alone = |place: &Place| {
         let [own, others] = footprints(region, std::slice::from_ref(place));

@@ -6,21 +6,23 @@ use crate::{Folder, assert_has};
 
 const BUILD_AND_RUN: &str = "accc -acc=emulated -gpu=check main.c; ./a.out";
 
+pub const LOOP: &str = "for (int i = 0; i < n; i++)";
+
 /// `body` must leave `a[i] == i`, and `total` at the sum of those or at 0.
-fn program(body: &str) -> String {
+pub fn program(body: &str) -> String {
     format!(
         "#include <stdlib.h>
 struct holder {{ int n, *p; }};
 int table[64];
 int main(void) {{
   int n = 64, total = 0, bins[4] = {{0}};
-  int *a = calloc(n, sizeof(int));
+  int *a = (int *)calloc(n, sizeof(int));
 {}
   for (int i = 0; i < n; i++) if (a[i] != i) return 2;
   return total != 0 && total != 2016;
 }}
 ",
-        body.replace("LOOP", "for (int i = 0; i < n; i++)").replace('@', "#pragma acc ")
+        body.replace("LOOP", LOOP).replace('@', "#pragma acc ")
     )
 }
 
@@ -75,6 +77,10 @@ fn loops_that_are_not_independent() {
     let columns =
         "@parallel loop\nLOOP {\n  a[i] = i;\n  for (int k = 0; k < n / 16; k++) bins[k] += i;\n}\ntotal = bins[3];";
     cures(columns, "@atomic update");
+    cures(
+        "int *restrict p = bins;\n@parallel loop copy(p[0:1])\nLOOP p[0] = p[0] / 2 + (a[i] = i);",
+        "copy(p[0:1]) seq",
+    );
     cures("@parallel loop\nLOOP {\n@atomic read\n  a[i] += i;\n}", "@atomic update");
     cures(
         "@parallel loop gang\nLOOP { for (int k = 0; k < 4; k++) bins[k] = i; a[i] = bins[i % 4]; }",

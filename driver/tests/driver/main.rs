@@ -8,6 +8,7 @@ mod deep;
 mod differential;
 mod faults;
 mod fixes;
+mod helps;
 mod inlining;
 mod installation;
 mod libraries;

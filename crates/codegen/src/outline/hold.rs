@@ -37,7 +37,7 @@ impl Frame {
     ) -> Value {
         let builder = Builder::after(self.token);
         let slot = builder.local(type_of(place, handles));
-        slot.set_name(&handles.bases[place.base].name());
+        slot.set_name(&intrinsic::value_name(&place.name));
         builder.store(start(&builder), slot);
         for access in place.accesses.iter().map(|&access| map.get(handles.accesses[access])) {
             access.set_operand(usize::from(access.is(Opcode::Store)), slot);

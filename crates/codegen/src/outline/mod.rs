@@ -9,6 +9,7 @@ mod privatize;
 mod reduction;
 mod references;
 mod template;
+mod thread_locals;
 
 pub(crate) use atomic::lower_atomics;
 pub use hold::{hold, try_holding};
@@ -19,3 +20,4 @@ pub(crate) use privatize::{is_by_value, section};
 pub use reduction::{expand_small_reductions, span_gangs};
 pub(crate) use template::inherit_processor;
 pub use template::{Template, duplicate, outline};
+pub use thread_locals::name_thread_locals_directly;

@@ -11,7 +11,7 @@ use accc_ir::marker;
 use accc_ir::program::Program;
 use accc_lift::intrinsic;
 use accc_lift::nest::is_pure;
-use accc_llvm::{Builder, Flow, Machine, Module, Opcode, Type, Value};
+use accc_llvm::{Block, Builder, Flow, Machine, Module, NaturalLoop, Opcode, Type, Value};
 
 /// Turns stack slots into values, and tidies up after that.
 pub(super) const SIMPLIFY: &str = "sroa<modify-cfg>,early-cse,simplifycfg";
@@ -35,7 +35,7 @@ pub fn normalize(
     lend_copies(module);
     module.calls_to(intrinsic::FIRSTPRIVATE).into_iter().for_each(copy_if_written);
     module.run(&format!("function(early-cse,simplifycfg,{SIMPLIFY},{FIND_LOOPS})"), machine);
-    module.definitions().into_iter().for_each(hoist_from_tests);
+    module.definitions().into_iter().for_each(tidy_loops);
     module.run("function(lcssa)", machine);
 }
 
@@ -43,7 +43,7 @@ pub fn normalize(
 pub fn renormalize(module: &Module, function: Value, machine: &Machine) {
     module.run_on(function, SIMPLIFY, machine);
     module.run_on(function, FIND_LOOPS, machine);
-    hoist_from_tests(function);
+    tidy_loops(function);
     module.run_on(function, "lcssa", machine);
 }
 
@@ -87,20 +87,33 @@ fn copy_if_written(call: Value) {
     call.replace_with(copy);
 }
 
+fn tidy_loops(function: Value) {
+    for natural in &Flow::new(function).loops {
+        hoist_from_test(natural);
+        let switches = natural.latches.iter().filter(|latch| latch.terminator().is(Opcode::Switch));
+        switches.for_each(|&latch| split_back_edge(latch, natural.header));
+    }
+}
+
 /// Moves what a loop's test computes from outside values to before the loop. Later code may share such a value, as with
 /// `n - 1`, and would otherwise seem to depend on the loop.
-fn hoist_from_tests(function: Value) {
-    for natural in &Flow::new(function).loops {
-        let Some(preheader) = natural.preheader() else { continue };
-        for instruction in
-            natural.header.instructions().into_iter().filter(|&instruction| instruction != natural.header.terminator())
+fn hoist_from_test(natural: &NaturalLoop) {
+    let Some(preheader) = natural.preheader() else { return };
+    for instruction in natural.header.instructions().into_iter().filter(|&it| it != natural.header.terminator()) {
+        if is_pure(instruction)
+            && !instruction.ty().is_void()
+            && !instruction.operands().into_iter().any(|operand| natural.defines(operand))
         {
-            if is_pure(instruction)
-                && !instruction.ty().is_void()
-                && !instruction.operands().into_iter().any(|operand| natural.defines(operand))
-            {
-                instruction.move_before(preheader.terminator());
-            }
+            instruction.move_before(preheader.terminator());
         }
     }
+}
+
+/// In the typed IR a `switch` leads only to labels, so the way back to the header needs a block of its own.
+fn split_back_edge(latch: Block, header: Block) {
+    let edge = latch.sibling("");
+    header.rename_predecessor(latch, edge);
+    latch.redirect(header, edge);
+    Builder::at_end(edge).jump(header);
+    header.prune_phis();
 }

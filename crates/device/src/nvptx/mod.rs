@@ -35,7 +35,8 @@ use std::path::Path;
 const KERNEL_CONVENTION: u32 = 71;
 
 /// For a module so large that two whole runs of the optimiser cost too much.
-const FOLD_LOCALLY: &str = "always-inline,function(sroa<modify-cfg>,early-cse,instcombine<no-verify-fixpoint>),globaldce";
+const FOLD_LOCALLY: &str =
+    "always-inline,function(sroa<modify-cfg>,early-cse,instcombine<no-verify-fixpoint>),globaldce";
 
 /// The compute capabilities that LLVM knows, each with the PTX version to name. Version 7.3 brought `alloca`.
 const CAPABILITIES: [(u32, u32); 15] = [

@@ -49,6 +49,7 @@ impl<'a> Jumps<'a> {
                 self.leaves(jump, target).or_else(|| Some(self.leaves_loop(jump, governor?)))
             }
             Kind::Case => self.enters(jump, jump, nearest(|kind| kind == Kind::Switch)?),
+            Kind::Goto if self.unit.tokens.word(tree[jump].tokens.start + 1) == "*" => self.computed_goto(jump),
             Kind::Goto => {
                 let label =
                     *self.labels.get(&(tree.root(jump), self.unit.tokens.bytes(tree[jump].tokens.start + 1)))?;
@@ -89,6 +90,13 @@ impl<'a> Jumps<'a> {
         let error = self.at_jump(jump, "cannot leave a compute construct", "jumps from the device back to the host");
         let error = error.label(&compute.pragma.span, "the construct starts here");
         Some(error.help("set a flag with `reduction(||:flag)`, and test it after the construct"))
+    }
+
+    /// A label's address belongs to the host's function, of which a compute construct is no longer a part.
+    fn computed_goto(&self, jump: StatementId) -> Option<Diagnostic> {
+        let compute = self.between(jump, self.unit.tree.root(jump)).find(|site| site.name.is_compute())?;
+        let error = self.at_jump(jump, "cannot take a computed address in a compute construct", "the label is unknown");
+        Some(error.label(&compute.pragma.span, "the construct starts here").help("use a `switch`"))
     }
 
     fn leaves_loop(&self, jump: StatementId, site: &Site) -> Diagnostic {

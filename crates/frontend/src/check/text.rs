@@ -10,7 +10,7 @@ use accc_syntax::{BracketError, DEEPEST_BRACKETS, TokenKind, Tokens};
 use crate::clang::io_error;
 use crate::request::Error;
 use crate::sources::span;
-use crate::wording::error_at;
+use crate::wording::{CONTINUE_THE_LINE, error_at};
 
 /// Every common binary format has a zero byte this early.
 const BYTES_SAMPLED: u64 = 4096;
@@ -37,6 +37,10 @@ pub fn is_text(input: &Path, diagnostics: &mut Diagnostics) -> Result<(), Error>
 }
 
 pub fn bracket_error(tokens: &Tokens, error: BracketError) -> Refusal {
+    if let Some(at) = unclosed_directive(tokens) {
+        let error = error_at(&span(tokens, at..at + 1), "a bracket of this directive is never closed", "it ends here");
+        return Refusal { diagnostic: error.help(CONTINUE_THE_LINE), clang_may_explain: false };
+    }
     let (at, title, label) = match error {
         BracketError::TooDeep(at) => (at, format!("brackets nest more than {DEEPEST_BRACKETS} deep"), "too deep"),
         BracketError::Unclosed(at) => (at, format!("this `{}` is never closed", tokens.word(at)), "opened here"),
@@ -44,6 +48,12 @@ pub fn bracket_error(tokens: &Tokens, error: BracketError) -> Refusal {
     };
     let clang_may_explain = !matches!(error, BracketError::TooDeep(_));
     Refusal { diagnostic: error_at(&span(tokens, at..at + 1), title, label), clang_may_explain }
+}
+
+/// The rest of such a directive is likely to be on the next line, where it is taken for code.
+fn unclosed_directive(tokens: &Tokens) -> Option<usize> {
+    let is_open = |text: &str| text.matches(['(', '[']).count() > text.matches([')', ']']).count();
+    tokens.all().find(|&at| tokens.kind(at) == Some(TokenKind::Directive) && is_open(tokens.word(at)))
 }
 
 pub fn structure_error(tokens: &Tokens, fault: Fault) -> Refusal {

@@ -48,7 +48,7 @@ impl Facts<'_> {
                     if !field.name.is_empty() {
                         let link =
                             if is_pointer && subscripts == "[0]" { "->".into() } else { format!("{subscripts}.") };
-                        path = format!("{path}{link}{}", field.name).trim_start_matches("this->").to_owned();
+                        path = if path == "this" { field.name.clone() } else { format!("{path}{link}{}", field.name) };
                         (subscripts, is_pointer) = (String::new(), false);
                     }
                 }
