@@ -423,7 +423,7 @@ impl Deep<'_> {
                 doubtful.extend(
                     self.store
                         .holding(entry.start)
-                        .filter(|&id| self.store[id].finder.get() == 0 && !doubtful.contains(&id)),
+                        .filter(|&id| self.store[id].finder() == 0 && !doubtful.contains(&id)),
                 );
             } else if piece.held.is_some() && (entry.is_unreferenced() || piece.has(item_flags::ALWAYS_OUT)) {
                 if copies

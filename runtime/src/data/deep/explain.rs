@@ -65,7 +65,7 @@ fn path(store: &Store, slot: &Slot) -> String {
         let Some(id) = store.holding(slot.at) else {
             break store.loose.get(&slot.at).map_or(String::new(), |loose| path_in_root(&slot, loose.within));
         };
-        let Some(finder) = store.slot_at(store[id].finder.get()) else {
+        let Some(finder) = store.slot_at(store[id].finder()) else {
             break format!("{}...{}", variable(&store.origin(id).name()), slot.link.name().trim_start_matches('.'));
         };
         skips |= steps.len() == LONGEST_PATH;
@@ -85,7 +85,7 @@ fn path(store: &Store, slot: &Slot) -> String {
 /// What the present table says of a block, and the block's element 0. It reads like a clause on the block's path.
 pub fn origin_of(store: &Store, id: Id) -> (Origin, usize) {
     static ITEMS: Mutex<BTreeMap<(String, usize), Constant<Item>>> = Mutex::new(BTreeMap::new());
-    let (Origin::Clause(site, item), Some(finder)) = (store.origin(id), store.slot_at(store[id].finder.get())) else {
+    let (Origin::Clause(site, item), Some(finder)) = (store.origin(id), store.slot_at(store[id].finder())) else {
         return (store.origin(id), store[id].start);
     };
     let (name, node) = (format!("{}[:]", path(store, &finder)), finder.link.target());
@@ -125,7 +125,7 @@ pub fn moved(store: &Store, slot: &Slot, origin: Origin) -> Error {
 pub fn overlap(store: &Store, id: Id, slot: &Slot, origin: Origin) -> Error {
     let name = format!("{}{}", variable(&origin.name()), slot.link.name());
     let other = store
-        .slot_at(store[id].finder.get())
+        .slot_at(store[id].finder())
         .map_or("another pointer".to_owned(), |it| format!("`{}`", path(store, &it)));
     located(
         Error::new(format!("variable in data clause is partially present on the device: name={name}")),

@@ -6,23 +6,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::store::{Batches, Block, Id};
-
-#[derive(Clone)]
-struct Run {
-    batch: u32,
-    blocks: Range<u32>,
-}
+use super::store::{Batches, Id, Run};
 
 /// By the start of the run's first block.
 #[derive(Default)]
 pub struct Index(BTreeMap<usize, Run>);
 
 impl Run {
-    fn of<'a>(&self, batches: &'a Batches) -> &'a [Block] {
-        &batches[self.batch].blocks[self.blocks.start as usize..self.blocks.end as usize]
-    }
-
     /// The index in the batch of the first block that starts after `address`.
     fn after(&self, batches: &Batches, address: usize) -> u32 {
         self.blocks.start + self.of(batches).partition_point(|block| block.start <= address) as u32

@@ -3,7 +3,7 @@
 //! The compiler says which pointers device code follows from each object (`reach`), and `target` reads where one leads.
 //! `walk` goes along them and finds what the device lacks, `place` gives that a home, and `stream` moves it, many blocks
 //! in one transfer. `store` keeps the books, `release` finds what is no longer led to, and `clauses` ties all this to
-//! the data actions.
+//! the data actions. `share` spreads the passes over long lists among threads.
 //!
 //! Such a *block* is not in the present table, and counts no references of the program's: it lives as long as a pointer
 //! in present data leads to it. The program's own mappings come first. A block that no region has used yet gives way to
@@ -17,6 +17,7 @@ mod place;
 pub mod reach;
 mod refresh;
 mod release;
+mod share;
 mod slot;
 mod store;
 mod stream;

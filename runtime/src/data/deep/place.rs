@@ -5,6 +5,7 @@ use std::ops::Range;
 use accc_abi::link_flags::{CONTAINER, FOLLOWED, STORED};
 use accc_abi::{Link, LinkKind, StepKind, item_flags, module_flags};
 
+use super::share::{self, CHUNK};
 use super::slot::{Lead, Slot, Word};
 use super::store::flags::{ALONE, GONE, LISTED, SENT};
 use super::store::{Batch, Block, Id, Loose, Store};
@@ -38,20 +39,59 @@ impl Request {
     }
 }
 
+/// Rows often lie in order, after the few blocks that led to them. Then no second list is needed.
+fn sort(blocks: &mut [Block]) {
+    match share::exceptions(1..blocks.len(), |index| blocks[index - 1].start <= blocks[index].start).last() {
+        Some(&strays) if strays <= FEW => {
+            for stray in (0..strays).rev() {
+                let rest = &mut blocks[stray..];
+                let earlier = rest[1..].partition_point(|block| block.start < rest[0].start);
+                rest[..=earlier].rotate_left(1);
+            }
+        }
+        Some(_) => blocks.sort_by_key(|block| block.start),
+        None => {}
+    }
+}
+
+/// Sorts the slots, and keeps the one that says most about each pointer.
+fn merge_slots(slots: &mut Vec<Slot>) {
+    if !share::exceptions(1..slots.len(), |index| slots[index - 1].at < slots[index].at).is_empty() {
+        slots.sort_by_key(|slot| slot.at);
+        slots.dedup_by(|later, first| {
+            if later.at == first.at && later.rank() > first.rank() {
+                *first = *later;
+            }
+            later.at == first.at
+        });
+    }
+}
+
+/// Tells each block where its slots start. Both lists are sorted.
+fn assign_slots(blocks: &mut [Block], slots: &[Slot]) {
+    share::each(blocks.chunks_mut(CHUNK), |blocks| {
+        let mut next = slots.partition_point(|slot| slot.at < blocks[0].start);
+        for block in blocks {
+            block.first_slot = next as u32;
+            next += slots[next..].iter().take_while(|slot| slot.at < block.end()).count();
+        }
+    });
+}
+
 /// Sorts the blocks, and makes one of those that overlap. It keeps the earliest finder, so that finders form no cycle.
 fn merge(blocks: &mut Vec<Block>) {
-    if blocks.is_sorted_by(|a, b| a.end() <= b.start) {
+    sort(blocks);
+    if share::exceptions(1..blocks.len(), |index| blocks[index - 1].end() <= blocks[index].start).is_empty() {
         return;
     }
-    blocks.sort_by_key(|block| block.start);
     blocks.dedup_by(|later, first| {
         let overlaps = later.start < first.end();
         if overlaps {
             first.bytes = first.bytes.max(later.end() - first.start);
-            first.set(later.flags.get());
+            first.set(later.flags());
             if later.first_slot < first.first_slot {
                 (first.first_slot, first.origin) = (later.first_slot, later.origin);
-                first.finder.set(later.finder.get());
+                first.set_finder(later.finder());
             }
         }
         overlaps
@@ -85,7 +125,7 @@ fn resolve(slot: &mut Slot, number: u32, new: &mut Cursor<'_>, store: &Store, ta
     }
     let found = new.find(pointer).map(|index| (index, &new.blocks[index]));
     if let Some((index, block)) = found.filter(|(_, block)| pointer < block.end() || !is_container) {
-        let is_held = link.has(FOLLOWED | STORED) || block.finder.get() == slot.at;
+        let is_held = link.has(FOLLOWED | STORED) || block.finder() == slot.at;
         let lead = if is_held { Lead::Block(Id::new(number, index as u32)) } else { Lead::Outside };
         return slot.lead_to(lead, block.translate(pointer), block.end());
     }
@@ -114,11 +154,11 @@ impl Deep<'_> {
         let number = self.store.batches.next();
         let count = if found.blocks.is_empty() { 0 } else { self.add_batch(&mut found, &request.roots)? };
         self.apply_changes(&mut found.changes, (count > 0).then_some(number), request.first_new)?;
-        let new = (0..count as u32).map(|index| Id::new(number, index));
-        self.upload(new.clone(), Neighbours::Unset)?;
-        new.clone().for_each(|id| self.store[id].clear(SENT));
+        let new = Vec::from_iter((count > 0).then(|| self.store.whole_batch(number)));
+        self.upload(&new, Neighbours::Unset)?;
+        self.store.for_each(&new, |_, block| block.clear(SENT));
         if self.work.device.compared.is_some() {
-            new.for_each(|id| self.list(id));
+            (0..count as u32).for_each(|index| self.list(Id::new(number, index)));
         }
         if request.purpose == Purpose::Use && found.pointers > LONG {
             found.batches.extend((count > 0).then_some(number));
@@ -132,13 +172,13 @@ impl Deep<'_> {
         let key = |objects: &Objects| ((objects.elements.start, objects.node.address()), objects.elements.end);
         self.store.walks.extend(found.first.iter().map(key));
         self.store.crossed.extend(found.entries.iter().map(|&(start, _)| start));
-        found.batches.iter().for_each(|&number| self.store.batches[number].is_remembered.set(true));
+        found.batches.iter().for_each(|&number| self.store.batches[number].remember());
     }
 
     /// A pointer is about to change, so a walk that went through it no longer holds.
     pub(super) fn disturb(&mut self, at: usize) {
         match (self.store.holding(at), self.table.find(at, 1)) {
-            (Some(id), _) if self.store.batches[id.batch()].is_remembered.get() => self.store.forget_walks(),
+            (Some(id), _) if self.store.batches[id.batch()].is_remembered() => self.store.forget_walks(),
             (None, Some(entry)) if self.store.crossed.contains(&entry.start) => self.store.forget_walks(),
             (_, Some(entry)) => self.store.forget_walks_from(entry.start..entry.end()),
             _ => {}
@@ -152,30 +192,18 @@ impl Deep<'_> {
             (self.store.batches.next(), roots.iter().map(|root| root.named.origin).collect::<Vec<_>>());
         merge(&mut blocks);
         let arena = self.allocate(&mut blocks, number, &origins)?;
-        let mut cursor = Cursor { blocks: &blocks, last: 0 };
-        slots.iter_mut().for_each(|slot| resolve(slot, number, &mut cursor, self.store, self.table));
-        if !slots.is_sorted_by(|a, b| a.at < b.at) {
-            slots.sort_by_key(|slot| slot.at);
-            slots.dedup_by(|later, first| {
-                if later.at == first.at && later.rank() > first.rank() {
-                    *first = *later;
-                }
-                later.at == first.at
-            });
-        }
-        let mut next = 0;
-        for block in &mut blocks {
-            block.first_slot = next as u32;
-            next += slots[next..].iter().take_while(|slot| slot.at < block.end()).count();
-        }
+        let (store, table) = (&*self.store, &*self.table);
+        share::each(slots.chunks_mut(CHUNK), |slots| {
+            let mut cursor = Cursor { blocks: &blocks, last: 0 };
+            slots.iter_mut().for_each(|slot| resolve(slot, number, &mut cursor, store, table));
+        });
+        merge_slots(&mut slots);
+        assign_slots(&mut blocks, &slots);
         let alive = blocks.len();
         self.store.batches.push(Batch { blocks, slots, origins, arena, alive, is_remembered: Default::default() });
         self.store.index.add(&self.store.batches, number);
-        self.store.batches[number]
-            .slots
-            .iter()
-            .filter_map(Slot::block)
-            .for_each(|id| self.store[id].references.update(|n| n + 1));
+        let store = &*self.store;
+        share::for_each(&store.batches[number].slots, |slot| slot.block().into_iter().for_each(|id| store[id].refer(1)));
         Ok(alive)
     }
 
@@ -202,7 +230,9 @@ impl Deep<'_> {
         }
         let arena = self.allocate_cleared(0, bytes, origins[0])?;
         self.store.allocations.insert(arena, (number, None));
-        blocks.iter_mut().filter(|block| !block.has(ALONE)).for_each(|block| block.device += arena);
+        share::each(blocks.chunks_mut(CHUNK), |blocks| {
+            blocks.iter_mut().filter(|block| !block.has(ALONE)).for_each(|block| block.device += arena);
+        });
         Ok(arena)
     }
 
@@ -275,7 +305,7 @@ impl Deep<'_> {
         let former = before.and_then(|before| before.block());
         if former != slot.block() {
             if let Some(id) = slot.block().filter(|&id| !self.store.former.remove(&(at, id))) {
-                self.store[id].references.update(|count| count + 1);
+                self.store[id].refer(1);
             }
             self.store.former.extend(former.map(|id| (at, id)));
         }

@@ -1,6 +1,7 @@
 //! Brings one side of a structure that is present up to date: `update`, and the copy at the end of a mapping.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use accc_abi::LinkKind;
@@ -10,10 +11,10 @@ use super::place::Request;
 use super::release::Edge;
 use super::slot::{Lead, Slot};
 use super::store::flags::{DIRTY, GONE, LISTED, SEEN, SENT};
-use super::store::{Id, Loose, Named, Store};
-use super::stream::{Changed, Neighbours, Part, Placed};
+use super::store::{Batch, Block, Id, Loose, Named, Run, Store};
+use super::stream::{Changed, Neighbours, Original, Part, Placed};
 use super::walk::{Purpose, Root};
-use super::{Deep, explain, heap, target};
+use super::{Deep, explain, heap, share, target};
 use crate::check;
 use crate::device::Direction;
 use crate::error::Result;
@@ -37,14 +38,16 @@ pub struct Subject {
 }
 
 impl Store {
-    /// The blocks behind some objects, in the order of their ids. `lead` says where a slot is taken to lead. It sees a
-    /// slot only after the one that leads to its block, so it may read the host's memory as long as it goes on.
+    /// The blocks behind some objects, in the order of their ids. A slot is taken to lead to its block if it is `usual`,
+    /// and otherwise where `lead` says. They see a slot only after the one that leads to its block, so they may read the
+    /// host's memory as long as they go on.
     fn survey(
         &self,
         subjects: &[Subject],
+        usual: impl Fn(&Slot) -> bool + Sync,
         mut lead: impl FnMut(&Slot, Origin) -> Result<Option<Id>>,
-    ) -> Result<Vec<Id>> {
-        let mut found: Vec<Id> = Vec::new();
+    ) -> Result<Vec<Run>> {
+        let (mut found, mut with_rows) = (Vec::<Id>::new(), BTreeSet::new());
         let everything_first =
             [Scope::Everything, Scope::Own].map(|scope| subjects.iter().filter(move |it| it.scope == scope));
         for Subject { range, origin, scope } in everything_first.into_iter().flatten() {
@@ -52,24 +55,46 @@ impl Store {
                 let is_new = |&id: &Id| {
                     !self[id].has(SEEN | GONE) && (*scope == Scope::Everything || self[id].hangs_on(slot.at))
                 };
-                found.extend(lead(slot, *origin)?.filter(is_new).inspect(|&id| self[id].set(SEEN)));
+                let target = if usual(slot) { slot.block() } else { lead(slot, *origin)? };
+                found.extend(target.filter(is_new).inspect(|&id| self[id].set(SEEN)));
                 Ok(())
             };
             let mut next = found.len();
             self.slots_in(range.clone()).try_for_each(|slot| visit(&mut found, slot))?;
             while let Some(&id) = found.get(next) {
-                self.slots_of(id).try_for_each(|slot| visit(&mut found, slot))?;
+                if self.leads_to_most(id) {
+                    with_rows.insert(id.batch());
+                    self.see_rows(id, &usual).try_for_each(|slot| visit(&mut found, slot))?;
+                } else {
+                    self.slots_of(id).try_for_each(|slot| visit(&mut found, slot))?;
+                }
                 next += 1;
             }
         }
-        found.iter().for_each(|&id| self[id].clear(SEEN));
+        found.retain(|id| !with_rows.contains(&id.batch()));
         found.sort();
-        Ok(found)
+        let mut runs = self.having(&Vec::from_iter(with_rows.into_iter().map(|it| self.whole_batch(it))), SEEN);
+        runs.extend(Run::joining(&found));
+        runs.sort_by_key(|run| (run.batch, run.blocks.start));
+        self.for_each(&runs, |_, block| block.clear(SEEN));
+        Ok(runs)
+    }
+
+    /// Marks as seen the leaves that were found from a block, in its own batch. Returns the block's other slots.
+    fn see_rows(&self, holder: Id, usual: &(impl Fn(&Slot) -> bool + Sync)) -> impl Iterator<Item = &Slot> {
+        let own = self.own_slots(holder);
+        let see = |slot: &Slot| {
+            let is_row = |&id: &Id| id.batch() == holder.batch() && self[id].finder() == slot.at && self.is_leaf(id);
+            let row = slot.block().filter(|id| is_row(id) && !self[*id].has(GONE) && usual(slot));
+            row.inspect(|&id| self[id].set(SEEN)).is_some()
+        };
+        let others = share::exceptions(0..own.len(), |index| see(&own[index])).into_iter().map(|index| &own[index]);
+        others.chain(self.loose_in(self[holder].range()).map(|loose| &loose.slot))
     }
 
     /// Whether the device may have written anything behind a slot.
     fn leads_to_changes(&self, slot: &Slot) -> bool {
-        let (mut pending, mut seen) = (Vec::from_iter(slot.block()), std::collections::BTreeSet::new());
+        let (mut pending, mut seen) = (Vec::from_iter(slot.block()), BTreeSet::new());
         while let Some(id) = pending.pop() {
             if self[id].has(DIRTY) {
                 return true;
@@ -86,7 +111,7 @@ impl Store {
     fn is_intact(&self, slot: &Slot) -> bool {
         let is_allocated = |id: Id| target::read(slot.link, slot.at).is_some_and(|it| it.memory.end >= self[id].end());
         let is_in_doubt =
-            |&id: &Id| slot.link.kind == LinkKind::Heap && self[id].finder.get() == slot.at && heap::is_tracked();
+            |&id: &Id| slot.link.kind == LinkKind::Heap && self[id].finder() == slot.at && heap::is_tracked();
         slot.is_current() && slot.block().filter(is_in_doubt).is_none_or(is_allocated)
     }
 
@@ -96,10 +121,17 @@ impl Store {
         let covers = |id: Id| match slot.link.kind {
             _ if self[id].has(GONE) || slot.link.target().variant_count > 0 => false,
             LinkKind::Heap | LinkKind::Allocation | LinkKind::Counted => target::read(slot.link, slot.at)
-                .is_some_and(|it| it.memory.end <= self[id].end() || self[id].finder.get() != slot.at),
+                .is_some_and(|it| it.memory.end <= self[id].end() || self[id].finder() != slot.at),
             _ => true,
         };
         self.is_intact(slot) && slot.block().is_none_or(covers)
+    }
+}
+
+/// Both sides of a block are the same now. It stays in doubt if regions may write it without notice.
+fn note_agreement(batch: &Batch, block: &Block) {
+    if !block.has(LISTED) && !batch.is_remembered() {
+        block.clear(DIRTY);
     }
 }
 
@@ -107,22 +139,14 @@ impl Deep<'_> {
     /// Copies to the host what device code may have written behind some objects.
     pub(super) fn bring_back(&mut self, subjects: &[Subject], stored: &[Subject]) -> Result {
         let store = &*self.store;
-        let lead = |slot: &Slot, origin| match store.is_intact(slot) {
-            true => Ok(slot.block()),
-            false => match store.swapped_to(slot) {
-                None if store.leads_to_changes(slot) => Err(explain::moved(store, slot, origin)),
-                swapped => Ok(swapped),
-            },
+        let lead = |slot: &Slot, origin| match store.swapped_to(slot) {
+            None if store.leads_to_changes(slot) => Err(explain::moved(store, slot, origin)),
+            swapped => Ok(swapped),
         };
-        let mut ids = store.survey(subjects, lead)?;
-        ids.retain(|&id| store[id].has(DIRTY));
+        let written = store.having(&store.survey(subjects, |slot| store.is_intact(slot), lead)?, DIRTY);
         let parts = stored.iter().flat_map(|subject| self.stored_parts(subject)).collect();
-        let changed = self.transfer(Direction::Download, ids.iter().copied(), Neighbours::Kept, parts)?;
-        for id in ids {
-            if !self.store[id].has(LISTED) && !self.store.batches[id.batch()].is_remembered.get() {
-                self.store[id].clear(DIRTY);
-            }
-        }
+        let changed = self.transfer(Direction::Download, &written, Neighbours::Kept, parts)?;
+        self.store.for_each(&written, note_agreement);
         let mut dropped = Vec::new();
         for change in changed {
             dropped.extend(self.take_over(change)?);
@@ -141,8 +165,8 @@ impl Deep<'_> {
         let owner = |slot: &Slot| slot.link.owner_at(slot.at);
         let part = |slots: &[Slot]| {
             let (host, end) = (owner(&slots[0]).start, slots.iter().map(|slot| owner(slot).end).max().unwrap_or(0));
-            let part =
-                Part { host, device: entry.translate(host), bytes: end - host, slots: Cow::Owned(slots.to_vec()) };
+            let original = Original::Range(host, Cow::Owned(slots.to_vec()));
+            let part = Part { device: entry.translate(host), bytes: end - host, original };
             Placed { part, allocation: entry.device, adjoins: false, origin: subject.origin }
         };
         slots.chunk_by(|a, b| owner(b).start < owner(a).end).map(part).collect()
@@ -185,21 +209,21 @@ impl Deep<'_> {
     /// Copies to the device all that it has behind some objects, and maps anew what the host has resized or moved.
     pub(super) fn send_again(&mut self, subjects: &[Subject]) -> Result {
         let (store, mut moved) = (&*self.store, Vec::new());
-        let mut ids = store.survey(subjects, |slot, origin| {
-            let is_exact = store.is_exact(slot);
-            moved.extend((!is_exact).then_some((*slot, origin)));
-            Ok(slot.block().filter(|_| is_exact))
-        })?;
-        ids.iter().for_each(|&id| store[id].set(SENT));
+        let note_move = |slot: &Slot, origin| {
+            moved.push((*slot, origin));
+            Ok(None)
+        };
+        let mut runs = store.survey(subjects, |slot| store.is_exact(slot), note_move)?;
+        store.for_each(&runs, |_, block| block.set(SENT));
         if !moved.is_empty() {
             self.map_anew(&moved)?;
-            ids = self.store.survey(subjects, |slot, _| Ok(slot.block().filter(|_| slot.is_current())))?;
+            runs = self.store.survey(subjects, Slot::is_current, |_, _| Ok(None))?;
         }
-        self.upload(ids.iter().copied(), Neighbours::Kept)?;
-        for id in ids {
-            let is_announced = !self.store[id].has(LISTED) && !self.store.batches[id.batch()].is_remembered.get();
-            self.store[id].clear(if is_announced { SENT | DIRTY } else { SENT });
-        }
+        self.upload(&runs, Neighbours::Kept)?;
+        self.store.for_each(&runs, |batch, block| {
+            block.clear(SENT);
+            note_agreement(batch, block);
+        });
         for word in subjects
             .iter()
             .filter(|_| check::is_on())

@@ -3,9 +3,10 @@
 //! This is trial deletion: the references from all blocks in doubt are taken away, and those that still have one are
 //! kept with all that they lead to. Only a block whose finder goes is in doubt, so the cost is that of what dies.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::Deep;
+use super::{Deep, share};
 use super::slot::{Lead, Slot};
 use super::store::flags::{ALONE, GONE, LISTED, SEEN};
 use super::store::{Id, Store};
@@ -28,6 +29,21 @@ impl Store {
         }
     }
 
+    /// Whether a batch is a tree that leads nowhere else, and that nothing keeps but the `dropped` references.
+    fn dies_whole(&self, number: u32, dropped: usize) -> bool {
+        let batch = &self.batches[number];
+        let is_plain = |id: Id| {
+            let block = &self[id];
+            block.references() == 1 && !block.has(LISTED | GONE) && self.loose_in(block.range()).next().is_none()
+        };
+        let stays_inside = |index: usize| batch.slots[index].block().is_some_and(|id| id.batch() == number);
+        let others = share::exceptions(0..batch.slots.len(), stays_inside);
+        self.former.is_empty()
+            && others.iter().all(|&index| batch.slots[index].block().is_none())
+            && batch.slots.len() - others.len() + dropped == batch.blocks.len()
+            && self.whole_batch(number).exceptions(is_plain).is_empty()
+    }
+
     /// Takes the former targets of the slots in a range out of the books.
     pub(super) fn take_former(&mut self, range: Range<usize>) -> Vec<Edge> {
         let edges: Vec<Edge> = self.former_in(range).collect();
@@ -48,8 +64,30 @@ impl Deep<'_> {
     /// Lets go of what the entries that have left the present table led to.
     pub(super) fn sweep(&mut self) -> Result {
         let ranges = std::mem::take(&mut self.store.unmapped);
-        let edges: Vec<Edge> = ranges.into_iter().flat_map(|range| self.store.take_loose(range)).collect();
+        let mut edges: Vec<Edge> = ranges.into_iter().flat_map(|range| self.store.take_loose(range)).collect();
+        let large: BTreeSet<u32> = edges.iter().filter(|it| self.store.leads_to_most(it.1)).map(|it| it.1.batch()).collect();
+        for number in large {
+            if self.store.dies_whole(number, edges.iter().filter(|(_, id)| id.batch() == number).count()) {
+                edges.retain(|(_, id)| id.batch() != number);
+                self.free_batch(number);
+            }
+        }
         self.collect(&edges, Vec::new())
+    }
+
+    /// Does what [`Self::free`] would for each block of a batch that [`Store::dies_whole`].
+    fn free_batch(&mut self, number: u32) {
+        let (all, store) = (self.store.whole_batch(number), &mut *self.store);
+        store.index.remove(&store.batches, number, all.blocks.clone());
+        for id in all.exceptions(|id| !store[id].has(ALONE) && store.own_slots(id).is_empty()) {
+            self.unmap(id);
+        }
+        self.remove_batch(number);
+    }
+
+    fn remove_batch(&mut self, number: u32) {
+        let arena = self.store.batches.remove(number);
+        self.work.garbage.extend(self.store.allocations.remove(&arena).map(|_| arena));
     }
 
     /// Makes a slot idle, in memory that stays. Returns what it kept.
@@ -74,7 +112,7 @@ impl Deep<'_> {
         self.store.each_edge(id, |edge| edges.push(edge));
         self.store.index.remove(&self.store.batches, id.batch(), id.index..id.index + 1);
         self.unmap(id);
-        self.store[id].finder.set(0);
+        self.store[id].set_finder(0);
         self.collect(&edges, vec![id])
     }
 
@@ -90,7 +128,7 @@ impl Deep<'_> {
         doubtful.iter().for_each(|&id| store[id].set(SEEN));
         let release = |doubtful: &mut Vec<Id>, (at, id): Edge| {
             let block = &store[id];
-            block.references.update(|count| count - 1);
+            block.refer(-1);
             if block.hangs_on(at) && !block.has(SEEN) {
                 block.set(SEEN);
                 doubtful.push(id);
@@ -102,14 +140,14 @@ impl Deep<'_> {
             store.each_edge(id, |edge| release(&mut doubtful, edge));
             next += 1;
         }
-        let is_kept = |&id: &Id| store[id].references.get() > 0 || self.is_held(id);
+        let is_kept = |&id: &Id| store[id].references() > 0 || self.is_held(id);
         let mut kept: Vec<Edge> = doubtful.iter().copied().filter(is_kept).map(|id| (0, id)).collect();
         while let Some((finder, id)) = kept.pop() {
             if store[id].has(SEEN) {
                 store[id].clear(SEEN);
-                store[id].finder.set(finder);
+                store[id].set_finder(finder);
                 store.each_edge(id, |(at, to)| {
-                    store[to].references.update(|count| count + 1);
+                    store[to].refer(1);
                     kept.push((at, to));
                 });
             }
@@ -132,8 +170,7 @@ impl Deep<'_> {
             ids.iter().for_each(|&id| self.unmap(id));
             self.store.batches[number].alive -= ids.len();
             if self.store.batches[number].alive == 0 {
-                let arena = self.store.batches.remove(number);
-                self.work.garbage.extend(self.store.allocations.remove(&arena).map(|_| arena));
+                self.remove_batch(number);
             }
         }
     }
@@ -145,8 +182,9 @@ impl Deep<'_> {
         if block.has(GONE) {
             return;
         }
-        let (range, device, flags) =
-            (block.range(), block.device, block.flags.replace(GONE | block.flags.get() & ALONE));
+        let (range, device, flags) = (block.range(), block.device, block.flags());
+        block.clear(!ALONE);
+        block.set(GONE);
         if flags & LISTED != 0 {
             self.table.remove(range.start);
             self.store.named.extract_if(range.clone(), |_, _| true).for_each(drop);

@@ -1,14 +1,17 @@
 //! The books of one device's deep copies. This module never touches a device.
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::ops::{self, Range};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize};
 
 use accc_abi::module_flags;
+use parking_lot::Mutex;
 
 use super::index::Index;
 use super::reach::Node;
+use super::share;
 use super::slot::Slot;
 use crate::program;
 use crate::records::Origin;
@@ -48,23 +51,85 @@ impl Id {
     }
 }
 
+/// Neighbouring blocks of one batch.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Run {
+    pub batch: u32,
+    pub blocks: Range<u32>,
+}
+
+impl Run {
+    pub fn of<'a>(&self, batches: &'a Batches) -> &'a [Block] {
+        &batches[self.batch].blocks[self.blocks.start as usize..self.blocks.end as usize]
+    }
+
+    /// The longest runs that sorted ids form.
+    pub fn joining(ids: &[Id]) -> impl Iterator<Item = Self> {
+        let runs = ids.chunk_by(|a, b| a.batch == b.batch && a.index + 1 == b.index);
+        runs.map(|ids| Self { batch: ids[0].batch(), blocks: ids[0].index..ids[0].index + ids.len() as u32 })
+    }
+
+    /// The blocks for which `is_usual` fails, in order.
+    pub fn exceptions(&self, is_usual: impl Fn(Id) -> bool + Sync) -> Vec<Id> {
+        let id = |index: usize| Id::new(self.batch, index as u32);
+        let indices = self.blocks.start as usize..self.blocks.end as usize;
+        share::exceptions(indices, |index| is_usual(id(index))).into_iter().map(id).collect()
+    }
+
+    /// What lies before, between and after some of its blocks. Each run may be empty.
+    pub fn around(&self, ids: &[Id]) -> impl Iterator<Item = Self> {
+        let starts = [self.blocks.start].into_iter().chain(ids.iter().map(|id| id.index + 1));
+        let ends = ids.iter().map(|id| id.index).chain([self.blocks.end]);
+        starts.zip(ends).map(|(start, end)| Self { batch: self.batch, blocks: start..end })
+    }
+}
+
 /// A range of host memory that a pointer has led to.
+///
+/// The threads that share a pass change a block's finder or flags only where no other gives them another value.
+#[derive(Default)]
 pub struct Block {
     pub start: usize,
     pub bytes: usize,
     pub device: usize,
     /// The slot that first led here, or 0 if that is gone. These form trees whose roots are in the present table.
-    pub finder: Cell<usize>,
+    finder: AtomicUsize,
     /// The number of slots that lead here.
-    pub references: Cell<u32>,
+    references: AtomicU32,
     /// Indexes the batch's slots.
     pub first_slot: u32,
     /// Indexes the batch's origins.
     pub origin: u32,
-    pub flags: Cell<u8>,
+    flags: AtomicU8,
 }
 
 impl Block {
+    /// `rank` orders the blocks of one walk as they were found, until `first_slot` has its meaning.
+    pub fn found(memory: Range<usize>, finder: usize, rank: u32, origin: u32, flags: u8) -> Self {
+        let (start, bytes, finder, flags) = (memory.start, memory.len(), finder.into(), flags.into());
+        Self { start, bytes, finder, first_slot: rank, origin, flags, ..Self::default() }
+    }
+
+    pub fn finder(&self) -> usize {
+        self.finder.load(Relaxed)
+    }
+
+    pub fn set_finder(&self, at: usize) {
+        self.finder.store(at, Relaxed);
+    }
+
+    pub fn references(&self) -> u32 {
+        self.references.load(Relaxed)
+    }
+
+    pub fn refer(&self, change: i32) {
+        self.references.fetch_add(change.cast_unsigned(), Relaxed);
+    }
+
+    pub fn flags(&self) -> u8 {
+        self.flags.load(Relaxed)
+    }
+
     pub fn end(&self) -> usize {
         self.start + self.bytes
     }
@@ -78,20 +143,20 @@ impl Block {
     }
 
     pub fn has(&self, flag: u8) -> bool {
-        self.flags.get() & flag != 0
+        self.flags() & flag != 0
     }
 
     pub fn set(&self, flags: u8) {
-        self.flags.set(self.flags.get() | flags);
+        self.flags.store(self.flags() | flags, Relaxed);
     }
 
     pub fn clear(&self, flags: u8) {
-        self.flags.set(self.flags.get() & !flags);
+        self.flags.store(self.flags() & !flags, Relaxed);
     }
 
     /// Whether the slot at `at` may be all that keeps the block.
     pub fn hangs_on(&self, at: usize) -> bool {
-        [0, at].contains(&self.finder.get())
+        [0, at].contains(&self.finder())
     }
 }
 
@@ -106,10 +171,18 @@ pub struct Batch {
     /// The number of blocks that slots may still name.
     pub alive: usize,
     /// A remembered walk has been here, so later regions come without notice.
-    pub is_remembered: Cell<bool>,
+    pub is_remembered: AtomicBool,
 }
 
 impl Batch {
+    pub fn is_remembered(&self) -> bool {
+        self.is_remembered.load(Relaxed)
+    }
+
+    pub fn remember(&self) {
+        self.is_remembered.store(true, Relaxed);
+    }
+
     pub fn slots_of(&self, index: u32) -> Range<usize> {
         let end = self.blocks.get(index as usize + 1).map_or(self.slots.len(), |next| next.first_slot as usize);
         self.blocks[index as usize].first_slot as usize..end
@@ -121,7 +194,7 @@ pub struct Batches {
     all: Vec<Batch>,
     vacant: Vec<u32>,
     /// The emptied lists of the largest batch that has gone. Fresh pages would cost as much as the walk that fills them.
-    spare: Cell<(Vec<Block>, Vec<Slot>)>,
+    spare: Mutex<(Vec<Block>, Vec<Slot>)>,
 }
 
 impl Batches {
@@ -146,15 +219,15 @@ impl Batches {
     }
 
     fn recycle(&self, mut blocks: Vec<Block>, mut slots: Vec<Slot>) {
-        let kept = self.spare.take();
+        let kept = self.spare_lists();
         blocks.clear();
         slots.clear();
-        self.spare.set(if kept.0.capacity() > blocks.capacity() { kept } else { (blocks, slots) });
+        *self.spare.lock() = if kept.0.capacity() > blocks.capacity() { kept } else { (blocks, slots) };
     }
 
     /// Empty lists for a walk to fill.
     pub fn spare_lists(&self) -> (Vec<Block>, Vec<Slot>) {
-        self.spare.take()
+        std::mem::take(&mut self.spare.lock())
     }
 }
 
@@ -235,6 +308,38 @@ impl Store {
     #[inline]
     pub(super) fn holding(&self, address: usize) -> Option<Id> {
         self.find(&(address..address))
+    }
+
+    pub(super) fn whole_batch(&self, number: u32) -> Run {
+        Run { batch: number, blocks: 0..self.batches[number].blocks.len() as u32 }
+    }
+
+    /// Those of some blocks that have a flag.
+    pub(super) fn having(&self, runs: &[Run], flag: u8) -> Vec<Run> {
+        let mut found = Vec::new();
+        for run in runs {
+            found.extend(run.around(&run.exceptions(|id| self[id].has(flag))).filter(|run| !run.blocks.is_empty()));
+        }
+        found
+    }
+
+    pub(super) fn for_each(&self, runs: &[Run], job: impl Fn(&Batch, &Block) + Sync) {
+        for run in runs {
+            share::for_each(run.of(&self.batches), |block| job(&self.batches[run.batch], block));
+        }
+    }
+
+    /// Whether a block has so many of its batch's slots that a pass over the whole batch costs little more than one over it.
+    pub(super) fn leads_to_most(&self, id: Id) -> bool {
+        const FEWEST: usize = 16;
+        let (batch, count) = (&self.batches[id.batch()], self.own_slots(id).len());
+        count >= FEWEST && 8 * count >= batch.blocks.len().max(batch.slots.len())
+    }
+
+    /// Whether a block holds no pointer.
+    #[inline]
+    pub(super) fn is_leaf(&self, id: Id) -> bool {
+        self.own_slots(id).is_empty() && self.loose_in(self[id].range()).next().is_none()
     }
 
     /// Whether an id from before a collection still names a block.
@@ -339,7 +444,7 @@ impl Store {
     pub fn expose(&self, host: usize, bytes: usize) -> Option<usize> {
         let id = self.holding(host).filter(|&id| host + bytes <= self[id].end())?;
         self[id].set(flags::USED | flags::DIRTY);
-        self.batches[id.batch()].is_remembered.set(true);
+        self.batches[id.batch()].remember();
         Some(self[id].translate(host))
     }
 

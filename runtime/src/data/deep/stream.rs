@@ -9,16 +9,16 @@ use accc_abi::{Clause, LinkKind, debts};
 use parking_lot::Mutex;
 
 use super::Deep;
+use super::share::{TEAM, THREADS};
 use super::slot::{Lead, Slot};
 use super::store::flags::{ALONE, LISTED, SENT};
-use super::store::{Id, Store};
+use super::store::{Block, Id, Run, Store};
 use super::target::size_mark;
 use crate::data::{Piece, Work};
 use crate::device::{Direction, Queue};
 use crate::error::Result;
 use crate::raw::{host_pointer, move_bytes};
 use crate::records::Origin;
-use crate::team::{Team, available_cores};
 use crate::{check, lazy};
 
 const WINDOW: usize = 16 << 20;
@@ -26,12 +26,9 @@ const WINDOW: usize = 16 << 20;
 const LARGEST_GAP: usize = 64 << 10;
 /// A large block is cut into parts of this size, for the threads to share.
 const PART: usize = 256 << 10;
-const THREADS: usize = 8;
 /// Up to so many pointers are written one by one.
 const FEW_WORDS: usize = 48;
 const WORD: usize = size_of::<usize>();
-
-static TEAM: Team = Team::new();
 
 /// What lies between the blocks that are sent.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,12 +38,19 @@ pub enum Neighbours {
     Kept,
 }
 
-/// A range of host memory, with the slots in it in order.
+/// A range of device memory.
 pub struct Part<'a> {
-    pub host: usize,
     pub device: usize,
     pub bytes: usize,
-    pub slots: Cow<'a, [Slot]>,
+    pub original: Original<'a>,
+}
+
+/// What a part is the copy of.
+pub enum Original<'a> {
+    /// The start of a range of host memory, and the slots in it in order.
+    Range(usize, Cow<'a, [Slot]>),
+    /// Blocks that hold no pointers.
+    Leaves(&'a [Block]),
 }
 
 /// A part, and where it stands among its neighbours.
@@ -89,7 +93,7 @@ impl Window<'_> {
     /// Runs `job` on each part, with the address of its bytes in `buffer`.
     fn share(&self, buffer: usize, job: impl Fn(&Part<'_>, usize) + Sync) -> Result {
         let (start, bytes) = (self.start(), self.bytes());
-        let members = if bytes < 4 * PART { 1 } else { THREADS.min(*CORES) };
+        let members = if bytes < 4 * PART { 1 } else { *THREADS };
         let parts = &self.parts[..];
         TEAM.run(members, &|member, members| {
             let edge = |member: usize| parts.partition_point(|part| (part.device - start) * members < bytes * member);
@@ -97,8 +101,6 @@ impl Window<'_> {
         })
     }
 }
-
-static CORES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(available_cores);
 
 /// Memory through which a window goes: pinned if the device has that, and the window is large.
 #[derive(Default)]
@@ -122,11 +124,18 @@ impl Buffer {
 /// # Safety
 /// `to` has room for the part, whose host memory can be read.
 unsafe fn gather(part: &Part<'_>, to: usize) {
-    // SAFETY: the caller vouches for both sides, and a slot's words lie in its part.
+    // SAFETY: the caller vouches for both sides, and a part holds its blocks and its slots' words.
     unsafe {
-        move_bytes(to, part.host, part.bytes);
-        for word in part.slots.iter().flat_map(Slot::words) {
-            ((to + (word.at - part.host)) as *mut usize).write_unaligned(word.device);
+        match &part.original {
+            Original::Range(host, slots) => {
+                move_bytes(to, *host, part.bytes);
+                for word in slots.iter().flat_map(Slot::words) {
+                    ((to + (word.at - host)) as *mut usize).write_unaligned(word.device);
+                }
+            }
+            Original::Leaves(blocks) => {
+                blocks.iter().for_each(|it| move_bytes(to + (it.device - part.device), it.start, it.bytes));
+            }
         }
     }
 }
@@ -136,8 +145,16 @@ unsafe fn gather(part: &Part<'_>, to: usize) {
 /// # Safety
 /// `from` holds the device's copy of the part and can be written, as can the part's host memory.
 unsafe fn scatter(part: &Part<'_>, from: usize, changed: &Mutex<Vec<Changed>>) {
-    let copy = |at: usize| from + (at - part.host);
-    for slot in part.slots.iter() {
+    let (host, slots) = match &part.original {
+        Original::Range(host, slots) => (*host, slots),
+        Original::Leaves(blocks) => {
+            // SAFETY: the caller vouches for both sides, and a part holds its blocks.
+            let scatter = |it: &Block| unsafe { move_bytes(it.start, from + (it.device - part.device), it.bytes) };
+            return blocks.iter().for_each(scatter);
+        }
+    };
+    let copy = |at: usize| from + (at - host);
+    for slot in slots.iter() {
         let owner = slot.link.owner_at(slot.at);
         // SAFETY: the caller vouches for both sides, and a slot's container lies in its part.
         unsafe {
@@ -163,7 +180,7 @@ unsafe fn scatter(part: &Part<'_>, from: usize, changed: &Mutex<Vec<Changed>>) {
         }
     }
     // SAFETY: the caller vouches for both sides.
-    unsafe { move_bytes(part.host, from, part.bytes) };
+    unsafe { move_bytes(host, from, part.bytes) };
 }
 
 /// Sends parts that come in the order of their device addresses.
@@ -257,6 +274,33 @@ impl<'w, 'a> Stream<'w, 'a> {
         Ok(self.changed.into_inner())
     }
 
+    /// Adds small blocks of an arena that hold no pointers.
+    fn push_leaves(&mut self, store: &'a Store, run: &Run, mut adjoins: bool) -> Result {
+        let (batch, mut rest) = (&store.batches[run.batch], run.of(&store.batches));
+        while let Some(first) = rest.first() {
+            let blocks;
+            (blocks, rest) = rest.split_at(rest.partition_point(|block| block.device < first.device + PART));
+            let bytes = blocks.last().map_or(0, |last| last.device + last.bytes - first.device);
+            let part = Part { device: first.device, bytes, original: Original::Leaves(blocks) };
+            let (allocation, origin) = (batch.arena, batch.origins[first.origin as usize]);
+            self.push(Placed { part, allocation, adjoins: std::mem::replace(&mut adjoins, true), origin })?;
+        }
+        Ok(())
+    }
+
+    /// Adds a run, except for the blocks that go by themselves. `others` are those of it that are no small leaves.
+    fn push_run(&mut self, store: &'a Store, run: &Run, others: &[Id], neighbours: Neighbours) -> Result {
+        let mut adjoins = neighbours == Neighbours::Unset;
+        for (leaves, other) in run.around(others).zip(others.iter().map(Some).chain([None])) {
+            self.push_leaves(store, &leaves, adjoins)?;
+            adjoins |= !leaves.blocks.is_empty();
+            if let Some(&id) = other.filter(|&&id| !goes_by_itself(store, id)) {
+                self.push_block(store, id, std::mem::replace(&mut adjoins, true))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Adds a block, cut into parts between its containers.
     #[inline]
     fn push_block(&mut self, store: &'a Store, id: Id, adjoins: bool) -> Result {
@@ -265,7 +309,7 @@ impl<'w, 'a> Stream<'w, 'a> {
         let mut slots = Cow::Borrowed(store.own_slots(id));
         let has_loose = store.loose_in(block.range()).next().is_some();
         if !has_loose && block.bytes <= PART {
-            let part = Part { host: block.start, device: block.device, bytes: block.bytes, slots };
+            let part = Part { device: block.device, bytes: block.bytes, original: Original::Range(block.start, slots) };
             return self.push(Placed { part, allocation, adjoins, origin });
         }
         if has_loose {
@@ -286,7 +330,7 @@ impl<'w, 'a> Stream<'w, 'a> {
                 Cow::Borrowed(slots) => Cow::Borrowed(&slots[inside]),
                 Cow::Owned(slots) => Cow::Owned(slots[inside].to_vec()),
             };
-            let part = Part { host, device: block.translate(host), bytes: end - host, slots };
+            let part = Part { device: block.translate(host), bytes: end - host, original: Original::Range(host, slots) };
             self.push(Placed { part, allocation, adjoins: adjoins || host > block.start, origin })?;
             (host, first) = (end, first + count);
         }
@@ -294,18 +338,25 @@ impl<'w, 'a> Stream<'w, 'a> {
     }
 }
 
+/// Whether a block needs no buffer.
+fn goes_by_itself(store: &Store, id: Id) -> bool {
+    store[id].has(ALONE) && store.is_leaf(id)
+}
+
 impl Deep<'_> {
     /// Copies blocks, which come in the order of their ids, and then further parts. Returns what the device has changed.
     pub(super) fn transfer(
         &mut self,
         direction: Direction,
-        ids: impl Iterator<Item = Id> + Clone,
+        runs: &[Run],
         neighbours: Neighbours,
         parts: Vec<Placed<'_>>,
     ) -> Result<Vec<Changed>> {
         let store = &*self.store;
-        let is_plain = |&id: &Id| store[id].has(ALONE) && store.slots_of(id).next().is_none();
-        for id in ids.clone().filter(is_plain) {
+        let is_small_leaf = |id: Id| !store[id].has(ALONE) && store[id].bytes <= PART && store.is_leaf(id);
+        let others: Vec<Vec<Id>> = runs.iter().map(|run| run.exceptions(is_small_leaf)).collect();
+        let mut buffered: usize = runs.iter().map(|run| run.blocks.len()).sum();
+        for &id in others.iter().flatten().filter(|&&id| goes_by_itself(store, id)) {
             let (block, origin) = (&store[id], store.origin(id));
             match self.table.find(block.start, 1).copied().filter(|_| block.has(LISTED)) {
                 Some(entry) => self.work.transfer(
@@ -316,32 +367,30 @@ impl Deep<'_> {
                 )?,
                 None => self.work.copy(direction, block.start, block.device, block.bytes, Some(origin))?,
             }
+            buffered -= 1;
         }
-        if self.work.queue != Queue::Sync && ids.clone().filter(|id| !is_plain(id)).nth(1).is_some() {
+        if self.work.queue != Queue::Sync && buffered > 1 {
             self.work.wait()?;
         }
         // A buffer stands between the host's memory and these copies, so no kept copy would notice them.
-        if !parts.is_empty() || !ids.clone().all(|id| is_plain(&id)) {
+        if !parts.is_empty() || buffered > 0 {
             lazy::settle(debts::COPIES)?;
         }
-        let (mut stream, mut last) = (Stream::new(self.work, direction), None::<Id>);
-        for id in ids.filter(|id| !is_plain(id)) {
-            let follows = last.replace(id).is_some_and(|last| last.index + 1 == id.index);
-            stream.push_block(store, id, follows || neighbours == Neighbours::Unset)?;
-        }
+        let mut stream = Stream::new(self.work, direction);
+        runs.iter().zip(&others).try_for_each(|(run, others)| stream.push_run(store, run, others, neighbours))?;
         parts.into_iter().try_for_each(|part| stream.push(part))?;
         stream.finish()
     }
 
     /// Sends those of the blocks that are marked for it.
-    pub(super) fn upload(&mut self, ids: impl Iterator<Item = Id>, neighbours: Neighbours) -> Result {
-        let (marked, unmarked): (Vec<Id>, Vec<Id>) = ids.partition(|&id| self.store[id].has(SENT));
+    pub(super) fn upload(&mut self, runs: &[Run], neighbours: Neighbours) -> Result {
+        let marked = self.store.having(runs, SENT);
         if marked.is_empty() {
             return Ok(());
         }
         // A block that is not sent may have been cleared.
-        let neighbours = if unmarked.is_empty() { neighbours } else { Neighbours::Kept };
-        self.transfer(Direction::Upload, marked.iter().copied(), neighbours, Vec::new()).map(drop)
+        let neighbours = if marked == runs { neighbours } else { Neighbours::Kept };
+        self.transfer(Direction::Upload, &marked, neighbours, Vec::new()).map(drop)
     }
 
     /// Writes words on the device, each given as its allocation, its address and its value.
@@ -359,12 +408,8 @@ impl Deep<'_> {
         words.sort_unstable_by_key(|&(_, address, _)| address);
         let (mut stream, mut end) = (Stream::new(self.work, Direction::Upload), 0);
         for (allocation, device, value) in &words {
-            let part = Part {
-                host: std::ptr::from_ref(value) as usize,
-                device: *device,
-                bytes: WORD,
-                slots: Cow::Borrowed(&[]),
-            };
+            let original = Original::Range(std::ptr::from_ref(value) as usize, Cow::Borrowed(&[]));
+            let part = Part { device: *device, bytes: WORD, original };
             let adjoins = std::mem::replace(&mut end, device + WORD) == *device;
             stream.push(Placed { part, allocation: *allocation, adjoins, origin: Origin::Routine("deep copy") })?;
         }

@@ -2,7 +2,8 @@
 //!
 //! The walk keeps its own queue, so a structure may be of any depth. It only notes what it finds; `place` acts on that.
 
-use std::cell::Cell;
+mod rows;
+
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -176,11 +177,22 @@ impl<'a> Walk<'a> {
     }
 
     fn scan(&mut self, objects: &Objects) -> Result {
-        let Objects { elements, node, bounds, holder, .. } = objects;
+        let Objects { elements, node, holder, .. } = objects;
         if matches!(holder, Holder::New(_)) {
             self.make_room(elements.len() / node.size() * node.link_count as usize);
         }
-        for element in elements.clone().step_by(node.size()) {
+        // The first few show whether the objects exist at all.
+        let few = elements.start..elements.end.min(elements.start + 2 * TRIED * node.size());
+        self.scan_each(objects, few.clone())?;
+        match self.scan_rows(objects, few.end..elements.end) {
+            Some(left) => left.into_iter().try_for_each(|(at, link)| self.visit(objects, at, link)),
+            None => self.scan_each(objects, few.end..elements.end),
+        }
+    }
+
+    fn scan_each(&mut self, objects: &Objects, elements: Range<usize>) -> Result {
+        let Objects { node, bounds, .. } = objects;
+        for element in elements.step_by(node.size()) {
             for link in node.links() {
                 for at in link.places(element, bounds.end) {
                     let owner = link.owner_at(at);
@@ -412,14 +424,17 @@ impl<'a> Walk<'a> {
 
     /// A program may map objects that it has not constructed yet, and never use their containers.
     fn may_exist(&self, target: &Target) -> bool {
-        let is_tried = self.purpose == Purpose::Ahead && self.found.blocks.len() < TRIED;
         let (first, last) = (target.memory.start, target.memory.end - 1);
-        if is_tried { is_readable(first) && is_readable(last) } else { heap::is_plausible(last) }
+        if self.is_in_doubt() { is_readable(first) && is_readable(last) } else { heap::is_plausible(last) }
+    }
+
+    fn is_in_doubt(&self) -> bool {
+        self.purpose == Purpose::Ahead && self.found.blocks.len() < TRIED
     }
 
     /// Two containers never own one buffer, so the first has moved out of it.
     fn has_other_owner(&self, id: Id, slot: &Slot) -> bool {
-        let finder = self.store[id].finder.get();
+        let finder = self.store[id].finder();
         let is_owner = |other: Slot| other.link.has(OWNS) && other.host == slot.host && word(finder, 0) != slot.host;
         slot.link.has(OWNS) && finder != slot.at && is_readable_slot(self.store, finder).is_some_and(is_owner)
     }
@@ -429,7 +444,7 @@ impl<'a> Walk<'a> {
         let origin = self.roots[objects.root as usize].named.origin;
         if self.store[id].has(DIRTY) && self.purpose != Purpose::Refresh {
             return Err(
-                match is_readable_slot(self.store, self.store[id].finder.get()).filter(|it| !it.is_current()) {
+                match is_readable_slot(self.store, self.store[id].finder()).filter(|it| !it.is_current()) {
                     Some(finder) => explain::moved(self.store, &finder, origin),
                     None => explain::overlap(self.store, id, slot, origin),
                 },
@@ -442,8 +457,7 @@ impl<'a> Walk<'a> {
     /// Marks a target, and queues it if it has pointers of its own.
     #[inline]
     fn descend(&mut self, objects: Objects, link: Constant<Link>) {
-        let is_written = objects.node.has(WRITTEN) && !link.has(COUNTER);
-        self.mark(&objects, if is_written { USED | DIRTY | SENT } else { USED | SENT });
+        self.mark(&objects, marks_for(objects.node, link));
         if objects.node.link_count > 0 {
             // An owner is the only way to its elements, so no cycle passes here first.
             if link.has(OWNS) { self.queue.push_back(objects) } else { self.enqueue(objects) }
@@ -480,21 +494,18 @@ impl<'a> Walk<'a> {
         // Without its pointers the device could not even find the elements that it is to write.
         let flags =
             if node.link_count > 0 || slot.link.kind == LinkKind::Text || slot.link.has(COUNTER) { SENT } else { 0 };
-        self.found.blocks.push(Block {
-            start: memory.start,
-            bytes: memory.len(),
-            device: 0,
-            finder: Cell::new(slot.at),
-            references: Cell::new(0),
-            first_slot: index,
-            origin: from.root,
-            flags: Cell::new(flags),
-        });
+        self.found.blocks.push(Block::found(memory.clone(), slot.at, index, from.root, flags));
         self.descend(
             Objects { elements, node, bounds: memory, holder: Holder::New(index), root: from.root },
             slot.link,
         );
     }
+}
+
+/// The flags for the target of a link that device code follows.
+#[inline]
+fn marks_for(target: Node, link: Constant<Link>) -> u8 {
+    if target.has(WRITTEN) && !link.has(COUNTER) { USED | DIRTY | SENT } else { USED | SENT }
 }
 
 /// The slot at an address, unless the host has freed the pages that it lay in.
