@@ -91,7 +91,7 @@ pub fn add_to(build: &Build, link: &Link, mut trial: Command, linked: &Path, ses
     // This device link comes first, and so replaces one that the build made without the OpenACC kernels.
     let replacing = has_registered.then(|| "-Wl,--allow-multiple-definition".into());
     let inputs = added.into_iter().map(OsString::from).chain(link.inputs.iter().cloned()).chain(replacing);
-    Ok(Link { inputs: inputs.chain(["-lcudadevrt".into()]).collect(), ..link.clone() })
+    Ok(Link { inputs: inputs.chain(["-l", "cudadevrt"].map(OsString::from)).collect(), ..link.clone() })
 }
 
 fn join_callers(build: &Build, callers: &CudaCallers<'_>, cuda: &CudaCode, scratch: &Path) -> Result<()> {

@@ -168,3 +168,7 @@ pub struct Access {
     /// The whole source line.
     pub source: Text,
 }
+
+/// An image has a variable with this after a kernel's name if that kernel itself waits for the one before it in its
+/// stream, and so may be started early.
+pub const WAITS_SUFFIX: &str = "__accc_waits";

@@ -1,4 +1,5 @@
 // case: a routine changes its own copy of a large struct, while the caller's object changes under another name
+// env: NV_ACC_CUDA_STACKSIZE=16384
 // stdout: 0 wrong
 #include <stdio.h>
 typedef struct { double v[300]; int n; } Scene;

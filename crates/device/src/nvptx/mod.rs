@@ -5,6 +5,7 @@ mod carried;
 mod constants;
 mod copies;
 mod cuda;
+mod early_start;
 mod forwarding;
 mod join;
 mod long_double;
@@ -205,7 +206,10 @@ pub fn nvptx(
     debug_assert!(module.variable(import_table).is_some());
 
     let llvm = if want_llvm { module.text() } else { String::new() };
-    let ptx = target.emit(&module);
+    let mut ptx = target.emit(&module);
+    if capability >= early_start::OLDEST_CAPABILITY && options.allows(Optimization::DeferredWaits) {
+        ptx = early_start::allow(&ptx);
+    }
     let images = target.images(&ptx, gpu, !kernels.is_empty() && prepared.needs.is_empty(), scratch, diagnostics)?;
     Some(Nvptx { llvm, ptx, images, carried })
 }

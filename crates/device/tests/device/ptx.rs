@@ -171,3 +171,33 @@ fn an_ordered_update_stands_between_fences() {
     assert_has(before, &["fence.sc.gpu"]);
     assert_has(after, &["fence.acq_rel.gpu"]);
 }
+
+#[test]
+fn only_a_kernel_whose_loads_stay_behind_its_wait_may_start_early() {
+    let starts_early = |source: &str, capability| {
+        let ptx = c(source).ptx(GpuOptions { capabilities: vec![capability], ..toolkit() });
+        assert_eq!(ptx.contains("{\n\tgriddepcontrol.wait;"), ptx.contains("kernel__accc_waits"), "{ptx}");
+        ptx.contains("griddepcontrol")
+    };
+    let plain = "void kernel(int *a, int *b) { *a = *b; }";
+    assert!(starts_early(plain, 90));
+    assert!(!starts_early(plain, 80));
+    assert!(!starts_early("void kernel(int *restrict a, int *restrict b) { *a = *b; }", 90));
+    assert!(!starts_early(
+        "int f(int *p) { return *p ? f(p + *p) + f(p + 1) * 3 : 1; } void kernel(int *a) { *a = f(a); }",
+        90
+    ));
+}
+
+#[test]
+fn a_large_struct_is_passed_by_its_address() {
+    let stores = |length| {
+        let source = format!(
+            "struct big {{ long v[{length}]; }};
+long f(struct big it, int k) {{ return k ? it.v[k] * f(it, k - 1) + f(it, k / 2) : 1; }}
+void kernel(struct big *p) {{ p->v[0] = f(*p, p->v[1]); }}"
+        );
+        c(&source).ptx(toolkit()).matches("st.param").count()
+    };
+    assert!(stores(4000) < 20 && stores(60) > 60);
+}

@@ -124,9 +124,8 @@ pub fn moved(store: &Store, slot: &Slot, origin: Origin) -> Error {
 
 pub fn overlap(store: &Store, id: Id, slot: &Slot, origin: Origin) -> Error {
     let name = format!("{}{}", variable(&origin.name()), slot.link.name());
-    let other = store
-        .slot_at(store[id].finder())
-        .map_or("another pointer".to_owned(), |it| format!("`{}`", path(store, &it)));
+    let other =
+        store.slot_at(store[id].finder()).map_or("another pointer".to_owned(), |it| format!("`{}`", path(store, &it)));
     located(
         Error::new(format!("variable in data clause is partially present on the device: name={name}")),
         origin.site(),

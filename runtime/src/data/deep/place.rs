@@ -46,7 +46,7 @@ fn sort(blocks: &mut [Block]) {
             for stray in (0..strays).rev() {
                 let rest = &mut blocks[stray..];
                 let earlier = rest[1..].partition_point(|block| block.start < rest[0].start);
-                rest[..=earlier].rotate_left(1);
+                share::move_first_to_end(&mut rest[..=earlier]);
             }
         }
         Some(_) => blocks.sort_by_key(|block| block.start),
@@ -96,6 +96,19 @@ fn merge(blocks: &mut Vec<Block>) {
         }
         overlaps
     });
+}
+
+/// Puts the blocks that are not alone side by side, from device address 0. Returns the room that they take.
+fn lay_out(blocks: &mut [Block]) -> usize {
+    const LINE: usize = 64;
+    let mut bytes = 0usize;
+    for block in blocks.iter_mut().filter(|block| !block.has(ALONE)) {
+        // It keeps the host's alignment, and a gap tells a pointer past its end from one to the next block.
+        let alignment = if block.start % LINE == 0 { LINE } else { 16 };
+        block.device = bytes.next_multiple_of(alignment) + block.start % 16;
+        bytes = block.device + block.bytes + 1;
+    }
+    bytes.next_multiple_of(LINE)
 }
 
 /// Finds blocks in a sorted list, quickly if they are asked for in order.
@@ -203,7 +216,9 @@ impl Deep<'_> {
         self.store.batches.push(Batch { blocks, slots, origins, arena, alive, is_remembered: Default::default() });
         self.store.index.add(&self.store.batches, number);
         let store = &*self.store;
-        share::for_each(&store.batches[number].slots, |slot| slot.block().into_iter().for_each(|id| store[id].refer(1)));
+        share::for_each(&store.batches[number].slots, |slot| {
+            slot.block().into_iter().for_each(|id| store[id].refer(1))
+        });
         Ok(alive)
     }
 
@@ -211,27 +226,22 @@ impl Deep<'_> {
     fn allocate(&mut self, blocks: &mut [Block], number: u32, origins: &[Origin]) -> Result<usize> {
         // The checker finds an access outside a block only if that has an allocation to itself.
         let are_alone = blocks.len() <= FEW || check::is_on();
-        let mut bytes = 0usize;
-        for (index, block) in blocks.iter_mut().enumerate() {
-            let origin = origins[block.origin as usize];
-            if are_alone || block.bytes >= LARGE {
-                block.device = self.allocate_cleared(block.start, block.bytes, origin)?;
-                block.set(ALONE);
-                self.store.allocations.insert(block.device, (number, Some(index as u32)));
-            } else {
-                // It keeps the host's alignment, and a gap tells a pointer past its end from one to the next block.
-                let alignment = if block.start % 64 == 0 { 64 } else { 16 };
-                block.device = bytes.next_multiple_of(alignment) + block.start % 16;
-                bytes = block.device + block.bytes + 1;
-            }
+        for index in share::exceptions(0..blocks.len(), |index| !are_alone && blocks[index].bytes < LARGE) {
+            let block = &mut blocks[index];
+            block.device = self.allocate_cleared(block.start, block.bytes, origins[block.origin as usize])?;
+            block.set(ALONE);
+            self.store.allocations.insert(block.device, (number, Some(index as u32)));
         }
+        let mut starts = vec![0; blocks.len().div_ceil(CHUNK)];
+        share::each(blocks.chunks_mut(CHUNK).zip(&mut starts), |(blocks, bytes)| *bytes = lay_out(blocks));
+        let bytes = starts.iter_mut().fold(0, |sum, bytes| sum + std::mem::replace(bytes, sum));
         if bytes == 0 {
             return Ok(0);
         }
         let arena = self.allocate_cleared(0, bytes, origins[0])?;
         self.store.allocations.insert(arena, (number, None));
-        share::each(blocks.chunks_mut(CHUNK), |blocks| {
-            blocks.iter_mut().filter(|block| !block.has(ALONE)).for_each(|block| block.device += arena);
+        share::each(blocks.chunks_mut(CHUNK).zip(starts), |(blocks, start)| {
+            blocks.iter_mut().filter(|block| !block.has(ALONE)).for_each(|block| block.device += arena + start);
         });
         Ok(arena)
     }

@@ -6,10 +6,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{Deep, share};
 use super::slot::{Lead, Slot};
 use super::store::flags::{ALONE, GONE, LISTED, SEEN};
 use super::store::{Id, Store};
+use super::{Deep, share};
 use crate::error::Result;
 
 /// The address of a slot, and a block that it keeps.
@@ -34,7 +34,7 @@ impl Store {
         let batch = &self.batches[number];
         let is_plain = |id: Id| {
             let block = &self[id];
-            block.references() == 1 && !block.has(LISTED | GONE) && self.loose_in(block.range()).next().is_none()
+            block.references() == 1 && !block.has(LISTED | GONE) && !self.has_loose(id)
         };
         let stays_inside = |index: usize| batch.slots[index].block().is_some_and(|id| id.batch() == number);
         let others = share::exceptions(0..batch.slots.len(), stays_inside);
@@ -65,7 +65,8 @@ impl Deep<'_> {
     pub(super) fn sweep(&mut self) -> Result {
         let ranges = std::mem::take(&mut self.store.unmapped);
         let mut edges: Vec<Edge> = ranges.into_iter().flat_map(|range| self.store.take_loose(range)).collect();
-        let large: BTreeSet<u32> = edges.iter().filter(|it| self.store.leads_to_most(it.1)).map(|it| it.1.batch()).collect();
+        let large: BTreeSet<u32> =
+            edges.iter().filter(|it| self.store.leads_to_most(it.1)).map(|it| it.1.batch()).collect();
         for number in large {
             if self.store.dies_whole(number, edges.iter().filter(|(_, id)| id.batch() == number).count()) {
                 edges.retain(|(_, id)| id.batch() != number);
@@ -193,7 +194,7 @@ impl Deep<'_> {
             self.store.allocations.remove(&device);
             self.work.garbage.push(device);
         }
-        let has_loose = self.store.loose_in(range.clone()).next().is_some();
+        let has_loose = self.store.has_loose(id);
         if has_loose || !self.store.own_slots(id).is_empty() {
             self.store.forget_walks_from(range.clone());
         }

@@ -44,3 +44,26 @@ pub fn exceptions(range: Range<usize>, is_usual: impl Fn(usize) -> bool + Sync) 
 pub fn for_each<T: Sync>(items: &[T], job: impl Fn(&T) + Sync) {
     each(items.chunks(CHUNK), |chunk| chunk.iter().for_each(&job));
 }
+
+/// As `rotate_left(1)`.
+pub fn move_first_to_end<T: Send>(items: &mut [T]) {
+    each(items.chunks_mut(CHUNK), |chunk| chunk.rotate_left(1));
+    for end in (CHUNK..items.len()).step_by(CHUNK) {
+        items.swap(end - 1, items.len().min(end + CHUNK) - 1);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_chunks_of_a_list_join_up() {
+        for count in [1, CHUNK, CHUNK + 1, 3 * CHUNK + 7] {
+            let mut items = Vec::from_iter(0..count);
+            move_first_to_end(&mut items);
+            assert_eq!(exceptions(0..count, |index| items[index] == index + 1), [count - 1]);
+            assert_eq!(items[count - 1], 0);
+        }
+    }
+}

@@ -339,7 +339,13 @@ impl Store {
     /// Whether a block holds no pointer.
     #[inline]
     pub(super) fn is_leaf(&self, id: Id) -> bool {
-        self.own_slots(id).is_empty() && self.loose_in(self[id].range()).next().is_none()
+        self.batches[id.batch()].slots_of(id.index).is_empty() && !self.has_loose(id)
+    }
+
+    #[inline]
+    pub(super) fn has_loose(&self, id: Id) -> bool {
+        let is_near = self.loose.first_key_value().is_some_and(|(&first, _)| first < self[id].end());
+        is_near && self.loose.range(self[id].range()).next().is_some()
     }
 
     /// Whether an id from before a collection still names a block.

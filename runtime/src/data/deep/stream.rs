@@ -307,7 +307,7 @@ impl<'w, 'a> Stream<'w, 'a> {
         let (block, origin) = (&store[id], store.origin(id));
         let allocation = if block.has(ALONE) { block.device } else { store.batches[id.batch()].arena };
         let mut slots = Cow::Borrowed(store.own_slots(id));
-        let has_loose = store.loose_in(block.range()).next().is_some();
+        let has_loose = store.has_loose(id);
         if !has_loose && block.bytes <= PART {
             let part = Part { device: block.device, bytes: block.bytes, original: Original::Range(block.start, slots) };
             return self.push(Placed { part, allocation, adjoins, origin });
@@ -330,7 +330,8 @@ impl<'w, 'a> Stream<'w, 'a> {
                 Cow::Borrowed(slots) => Cow::Borrowed(&slots[inside]),
                 Cow::Owned(slots) => Cow::Owned(slots[inside].to_vec()),
             };
-            let part = Part { device: block.translate(host), bytes: end - host, original: Original::Range(host, slots) };
+            let part =
+                Part { device: block.translate(host), bytes: end - host, original: Original::Range(host, slots) };
             self.push(Placed { part, allocation, adjoins: adjoins || host > block.start, origin })?;
             (host, first) = (end, first + count);
         }

@@ -443,12 +443,10 @@ impl<'a> Walk<'a> {
     fn meet_obstacle(&mut self, objects: &Objects, slot: &Slot, id: Id) -> Result {
         let origin = self.roots[objects.root as usize].named.origin;
         if self.store[id].has(DIRTY) && self.purpose != Purpose::Refresh {
-            return Err(
-                match is_readable_slot(self.store, self.store[id].finder()).filter(|it| !it.is_current()) {
-                    Some(finder) => explain::moved(self.store, &finder, origin),
-                    None => explain::overlap(self.store, id, slot, origin),
-                },
-            );
+            return Err(match is_readable_slot(self.store, self.store[id].finder()).filter(|it| !it.is_current()) {
+                Some(finder) => explain::moved(self.store, &finder, origin),
+                None => explain::overlap(self.store, id, slot, origin),
+            });
         }
         self.found.obstacles.push(id);
         Ok(())

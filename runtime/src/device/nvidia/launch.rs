@@ -31,6 +31,7 @@ struct Function {
     handle: Handle<sys::CUfunc_st>,
     image: &'static Loaded,
     max_threads: u64,
+    may_start_early: bool,
     /// The gangs that fit on the GPU at once, by the number of warps in each; 0 until it has been asked.
     resident: [AtomicU64; 33],
 }
@@ -74,7 +75,9 @@ impl Gpu {
             handle
         ))?;
         let resident = [const { AtomicU64::new(0) }; _];
-        Ok(slot.get_or_init(|| Function { handle: Handle(handle), image, max_threads: max_threads as u64, resident }))
+        let (handle, max_threads, may_start_early) =
+            (Handle(handle), max_threads as u64, image.may_start_early(job.kernel));
+        Ok(slot.get_or_init(|| Function { handle, image, max_threads, may_start_early, resident }))
     }
 
     fn resident(&self, function: &Function, threads: u64) -> u64 {
@@ -154,7 +157,28 @@ fn send(function: &Function, shape: &Shape, job: &Job, stream: sys::CUstream) ->
         [PARAMETER_BUFFER as _, job.launch.arguments.cast(), PARAMETER_BYTES as _, (&raw mut bytes).cast(), null_mut()];
     let ([x, y, z], lanes, workers) = (shape.gangs.map(|gangs| gangs as u32), shape.lanes as u32, shape.workers as u32);
     LAST_LAUNCHED.store(job.kernel.address() as *mut Kernel, Ordering::Relaxed);
-    cuda!(cuLaunchKernel(function.handle.0, x, y, z, lanes, workers, 1, 0, stream, null_mut(), extra.as_mut_ptr()))
+    let (handle, extra) = (function.handle.0, extra.as_mut_ptr());
+    if !function.may_start_early || job.timed {
+        return cuda!(cuLaunchKernel(handle, x, y, z, lanes, workers, 1, 0, stream, null_mut(), extra));
+    }
+    let mut early = sys::CUlaunchAttribute {
+        id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+        pad: Default::default(),
+        value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+    };
+    let configuration = sys::CUlaunchConfig {
+        gridDimX: x,
+        gridDimY: y,
+        gridDimZ: z,
+        blockDimX: lanes,
+        blockDimY: workers,
+        blockDimZ: 1,
+        sharedMemBytes: 0,
+        hStream: stream,
+        attrs: &mut early,
+        numAttrs: 1,
+    };
+    cuda!(cuLaunchKernelEx(&configuration, handle, null_mut(), extra))
 }
 
 /// Waits for what `send` puts in a stream, and measures it on the GPU's clock.

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use accc_abi::{CudaImage, Image, Kernel, Linked, Module};
+use accc_abi::{CudaImage, Image, Kernel, Linked, Module, WAITS_SUFFIX};
 use cudarc::driver::sys::{self, CUjit_option, CUresult};
 use parking_lot::Mutex;
 
@@ -42,6 +42,13 @@ impl Loaded {
         let mut function = null_mut();
         cuda!(cuModuleGetFunction(&mut function, self.handle.0, name.as_ptr()))?;
         Ok(function)
+    }
+
+    /// See [`WAITS_SUFFIX`].
+    pub fn may_start_early(&self, kernel: Constant<Kernel>) -> bool {
+        let name = CString::new(format!("{}{WAITS_SUFFIX}", kernel.name())).expect("both parts are C strings");
+        cuda!(status cuModuleGetGlobal_v2(&mut 0, null_mut(), self.handle.0, name.as_ptr()))
+            == sys::CUresult::CUDA_SUCCESS
     }
 
     #[inline]

@@ -60,7 +60,7 @@ impl Walk<'_> {
         rows.links.sort_by_key(|link| link.offset);
         let left = match objects.holder {
             Holder::New(_) if !self.is_in_doubt() && self.sentinels.is_empty() => self.add_rows(&rows, objects.root),
-            Holder::Block(id) if self.store.loose_in(bounds.clone()).next().is_none() => {
+            Holder::Block(id) if !self.store.has_loose(id) => {
                 self.found.batches.push(id.batch());
                 self.mark_rows(&rows, id, objects.root)
             }
@@ -77,7 +77,8 @@ impl Walk<'_> {
         blocks.reserve(count);
         slots.reserve(count);
         let fill = |first: usize, blocks: &mut [MaybeUninit<Block>], slots: &mut [MaybeUninit<Slot>]| {
-            for (((at, link), number), (block, slot)) in rows.from(first).zip(first..).zip(blocks.iter_mut().zip(slots)) {
+            for (((at, link), number), (block, slot)) in rows.from(first).zip(first..).zip(blocks.iter_mut().zip(slots))
+            {
                 let marks = marks_for(link.target(), link) & self.roots[root as usize].marks;
                 let found = |memory| Block::found(memory, at, (first_block + number) as u32, root, marks);
                 let slot = slot.write(Slot::read(link, at, Lead::Same));
