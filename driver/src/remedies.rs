@@ -1,24 +1,43 @@
 //! Turns the remedies of a compilation's messages into edits, for `accc --fix` and for editors.
 
+use std::collections::HashMap;
 use std::fs;
+use std::sync::Arc;
 
-use accc_diagnostics::Remedy;
+use accc_diagnostics::{Remedy, is_system_header};
 use accc_fix::journal::{self, Record};
 use accc_fix::{Edit, Fix, Position, Program, Text};
 
-/// A remedy as edits of the one file that it concerns.
-pub struct Cure {
-    record: Record,
+/// A file that remedies concern.
+struct Source {
+    program: Program,
     text: Vec<u8>,
 }
 
-impl Cure {
-    /// `None` if the text does not show how, as when a macro wrote the directive.
-    pub fn of(remedy: &Remedy) -> Option<Self> {
-        let span = remedy.span();
-        let path = fs::canonicalize(&*span.file).ok().filter(|path| path.is_file() && !span.is_in_system_header())?;
+impl Source {
+    fn read(name: &str) -> Option<Self> {
+        let path = fs::canonicalize(name).ok().filter(|path| path.is_file() && !is_system_header(name))?;
         let text = fs::read(&path).ok()?;
-        let program = Program::read([Text { name: span.file.to_string(), path, bytes: text.clone() }]);
+        Some(Self { program: Program::read([Text { name: name.to_owned(), path, bytes: text.clone() }]), text })
+    }
+}
+
+/// Each file is read once, however many messages are about it.
+#[derive(Default)]
+pub struct Sources(HashMap<Arc<str>, Option<Source>>);
+
+/// A remedy as edits of the one file that it concerns.
+pub struct Cure<'a> {
+    record: Record,
+    text: &'a [u8],
+}
+
+impl<'a> Cure<'a> {
+    /// `None` if the text does not show how, as when a macro wrote the directive.
+    pub fn of(remedy: &Remedy, sources: &'a mut Sources) -> Option<Self> {
+        let span = remedy.span();
+        let source = sources.0.entry(span.file.clone()).or_insert_with(|| Source::read(&span.file));
+        let Source { program, text } = source.as_ref()?;
         let at = Position { file: &span.file, line: span.line, column: span.column.max(1) };
         let fix: Fix = match remedy {
             Remedy::Respell { old, new, .. } => program.respell(at, old, new),

@@ -18,7 +18,7 @@ use anyhow::{Context, Result, anyhow};
 
 use crate::invocation::Goal;
 use crate::plan::Unit;
-use crate::remedies::Cure;
+use crate::remedies::{Cure, Sources};
 use crate::session::{self, Echo, Reported};
 use crate::{Build, clang, gpus};
 
@@ -92,7 +92,8 @@ pub fn reporting<T: Send>(build: &Build, work: impl FnOnce(&mut Diagnostics) -> 
             .context("cannot reserve the compiler's stack; see `ulimit -v`")?;
         running.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
     });
-    diagnostics.iter().for_each(|diagnostic| show(build, diagnostic.clone()));
+    let mut sources = Sources::default();
+    diagnostics.iter().for_each(|diagnostic| show(build, diagnostic.clone(), &mut sources));
     if build.toolchain.cuda.libdevice().is_none() && diagnostics.iter().any(|said| said.title.contains("libdevice")) {
         eprintln!("{}: note: {}", build.invocation.personality.name, build.toolchain.cuda.advice());
     }
@@ -100,8 +101,8 @@ pub fn reporting<T: Send>(build: &Build, work: impl FnOnce(&mut Diagnostics) -> 
 }
 
 /// Prints a message, and records its fix.
-fn show(build: &Build, mut diagnostic: Diagnostic) {
-    let cure = diagnostic.remedy.as_deref().and_then(Cure::of);
+fn show(build: &Build, mut diagnostic: Diagnostic, sources: &mut Sources) {
+    let cure = diagnostic.remedy.as_deref().and_then(|remedy| Cure::of(remedy, sources));
     if let Some(cure) = &cure {
         if !cure.steps().is_empty() {
             diagnostic = diagnostic.help(cure.steps().join("; "));

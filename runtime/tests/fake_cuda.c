@@ -474,6 +474,7 @@ int cuModuleGetFunction(Code **function, Code *module, const char *name) {
 int cuModuleGetGlobal_v2(size_t *global, size_t *bytes, Code *module, const char *name) {
   CALL_IN_CONTEXT;
   enum { NOT_FOUND = 500 };
+  if (strstr(name, "__accc_waits")) return setting("FAKE_CUDA_KERNELS_WAIT", 0) ? 0 : NOT_FOUND;
   return (*global = address_in(name)) ? 0 : NOT_FOUND;
 }
 
@@ -495,7 +496,25 @@ int cuLaunchKernel(Code *kernel, unsigned x, unsigned y, unsigned z, unsigned la
   return enqueue(stream, (Operation){.kind = KERNEL, .function = kernel->code, .argument = memcpy(malloc(bytes), extra[1], bytes)});
 }
 
+typedef struct {
+  unsigned gangs[3], threads[3], shared;
+  Stream *stream;
+  struct { int id, padding, value; } *attributes;
+  unsigned attribute_count;
+} Configuration;
+
+static _Atomic long early_starts;
+
+int cuLaunchKernelEx(Configuration *it, Code *kernel, void **parameters, void **extra) {
+  enum { EARLY_START = 6 };
+  early_starts += it->attribute_count == 1 && it->attributes->id == EARLY_START && it->attributes->value == 1;
+  return cuLaunchKernel(kernel, it->gangs[0], it->gangs[1], it->gangs[2], it->threads[0], it->threads[1], it->threads[2],
+                        it->shared, it->stream, parameters, extra);
+}
+
 /* For tests */
+
+long fake_cuda_early_starts(void) { return early_starts; }
 
 /* A bit for each device that has a context. */
 long fake_cuda_contexts(void) {

@@ -1,12 +1,11 @@
 //! Telling the user's own code from the system headers that were inlined into it.
 
-use accc_diagnostics::Span;
+use accc_diagnostics::{Span, is_system_header};
 use accc_llvm::{Location, Value};
 
 /// Whether a place is in the program, and not in a system header.
 pub fn is_users(location: &Location) -> bool {
-    let system = ["/usr/include/", "/include/c++/", "/lib/clang/"];
-    location.line != 0 && !system.iter().any(|directory| location.file.contains(directory))
+    location.line != 0 && !is_system_header(&location.file)
 }
 
 /// The innermost place in the user's code that an instruction comes from.

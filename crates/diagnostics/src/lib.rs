@@ -21,8 +21,15 @@ pub struct Span {
 
 impl Span {
     pub fn is_in_system_header(&self) -> bool {
-        self.file.starts_with("/usr/") && !self.file.starts_with("/usr/src")
+        is_system_header(&self.file)
     }
+}
+
+/// Goes by the path, since debug information has no mark for this, and MPI's compiler wrappers set none.
+pub fn is_system_header(path: &str) -> bool {
+    const DIRECTORIES: [&str; 6] =
+        ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/include/c++/", "/lib/clang/", "/lib/gcc/"];
+    DIRECTORIES.iter().any(|directory| path.contains(directory))
 }
 
 impl fmt::Display for Span {

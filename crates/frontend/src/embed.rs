@@ -5,15 +5,14 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use accc_diagnostics::is_system_header;
 use accc_syntax::Tokens;
 
 /// A constructor that hands each file to the runtime, to follow the rewritten text.
 pub fn sources(tokens: &Tokens) -> String {
     let call = |name: &[u8]| {
         let path = fs::canonicalize(Path::new(OsStr::from_bytes(name))).ok();
-        // MPI's compiler wrappers, among others, do not mark their headers as the system's.
-        let path =
-            path.filter(|path| path.is_file() && !path.starts_with("/usr/lib") && !path.starts_with("/usr/include"))?;
+        let path = path.filter(|path| path.is_file() && !is_system_header(&path.to_string_lossy()))?;
         let text = fs::read(&path).ok()?;
         let [name, path, literal] = [name, path.as_os_str().as_bytes(), &text].map(literal);
         Some(format!("__accc_source({name}, {path}, {literal}, {});\n", text.len()))

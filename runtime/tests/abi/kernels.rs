@@ -42,6 +42,16 @@ fn every_iteration_runs_once_and_results_come_back() {
 }
 
 #[test]
+fn a_kernel_starts_early_only_if_its_image_says_that_it_waits() {
+    ends("nvidia", &[("FAKE_CUDA_KERNELS_WAIT", "1")], 0, &[], || {
+        serial(vec![], |_| ());
+        unsafe { std::env::remove_var("FAKE_CUDA_KERNELS_WAIT") };
+        serial(vec![], |_| ());
+        assert_eq!((fake("early_starts", &[]), fake("launches", &[0])), (1, 2));
+    });
+}
+
+#[test]
 fn multicore_gangs_run_on_threads_of_their_own() {
     passes(&["multicore"], || {
         let threads = log();
