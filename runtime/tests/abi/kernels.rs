@@ -4,6 +4,7 @@ use accc::entry::*;
 use accc_abi::ConstructKind::Parallel;
 use accc_abi::{ArgumentHeader, Clause, Layout, Thread, kernel_flags};
 
+use crate::driver::fake;
 use crate::program::*;
 use crate::{ALL, ends, fails, passes};
 
