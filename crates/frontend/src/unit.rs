@@ -101,12 +101,12 @@ impl Unit {
     pub fn declared_extents(&self, name: &str, statement: StatementId) -> Vec<TokenRange> {
         let (tokens, root) = (&self.tokens, self.tree.root(statement));
         let head = scope::head(tokens, self.tree[root].tokens.start);
+        let may_be_parameter_or_member =
+            tokens.enclosing(head.start).is_some() || head.clone().any(|at| ["::", name].contains(&tokens.word(at)));
         let declarations = match self.declaration_within(name, statement, root) {
-            Some(local) => self.tree[local].tokens.clone(),
-            // It may be a parameter, or a member.
-            None if head.clone().any(|at| matches!(tokens.word(at), "::") || tokens.word(at) == name) => 0..0,
-            None if tokens.enclosing(head.start).is_some() => 0..0,
-            None => 0..head.start,
+            Some(local) if self.declares(local) => self.tree[local].tokens.clone(),
+            None if !may_be_parameter_or_member => 0..head.start,
+            _ => 0..0,
         };
         let first = tokens.top_level(declarations).find(|&at| tokens.word(at) == name).map(|at| at + 1);
         let brackets = std::iter::successors(first, |&open| Some(tokens.after(open)));
