@@ -28,6 +28,18 @@ pub struct Shape {
     pub lanes: u64,
 }
 
+/// All of a launch on which its shape depends.
+#[derive(PartialEq, Eq)]
+pub struct Sizes([i64; 3], [i64; 3], [i64; 3], [u64; 4]);
+
+impl Sizes {
+    pub fn of(launch: &Launch) -> Self {
+        let Launch { gangs, workers, lanes, extents, inner_extent, result_bytes, sequential, .. } = *launch;
+        let others = [launch.scratch_per_gang, launch.scratch_per_thread, result_bytes, sequential];
+        Self(gangs, extents, [workers, lanes, inner_extent], others)
+    }
+}
+
 impl Shape {
     pub const SINGLE: Shape = Shape { gangs: [1; 3], workers: 1, lanes: 1 };
 

@@ -63,6 +63,9 @@ impl Store {
 impl Deep<'_> {
     /// Lets go of what the entries that have left the present table led to.
     pub(super) fn sweep(&mut self) -> Result {
+        if self.store.unmapped.is_empty() {
+            return Ok(());
+        }
         let ranges = std::mem::take(&mut self.store.unmapped);
         let mut edges: Vec<Edge> = ranges.into_iter().flat_map(|range| self.store.take_loose(range)).collect();
         let large: BTreeSet<u32> =
@@ -125,6 +128,9 @@ impl Deep<'_> {
 
     /// Drops references, and frees what only they kept. `doubtful` are further blocks that nothing may keep.
     pub(super) fn collect(&mut self, dropped: &[Edge], mut doubtful: Vec<Id>) -> Result {
+        if dropped.is_empty() && doubtful.is_empty() {
+            return Ok(());
+        }
         let store = &*self.store;
         doubtful.iter().for_each(|&id| store[id].set(SEEN));
         let release = |doubtful: &mut Vec<Id>, (at, id): Edge| {

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use accc_abi::Kernel;
 use cudarc::driver::sys::{self, CUevent_flags, CUfunction_attribute};
+use parking_lot::Mutex;
 
 use super::driver::{self, Handle, LAST_LAUNCHED};
 use super::library::cuda;
@@ -20,7 +21,7 @@ use crate::observe;
 use crate::raw::move_bytes;
 use crate::records::Constant;
 use crate::settings::settings;
-use accc_machine::geometry::{self, Limits, Shape};
+use accc_machine::geometry::{self, Limits, Shape, Sizes};
 
 /// The markers in the `extra` argument of `cuLaunchKernel`.
 const PARAMETER_BUFFER: usize = 1;
@@ -34,6 +35,8 @@ struct Function {
     may_start_early: bool,
     /// The gangs that fit on the GPU at once, by the number of warps in each; 0 until it has been asked.
     resident: [AtomicU64; 33],
+    /// A loop around a region mostly launches it with the sizes of the last time.
+    last_shape: Mutex<Option<(Sizes, Shape)>>,
 }
 
 /// The memory that the kernels of one stream take turns with.
@@ -77,7 +80,14 @@ impl Gpu {
         let resident = [const { AtomicU64::new(0) }; _];
         let (handle, max_threads, may_start_early) =
             (Handle(handle), max_threads as u64, image.may_start_early(job.kernel));
-        Ok(slot.get_or_init(|| Function { handle, image, max_threads, may_start_early, resident }))
+        Ok(slot.get_or_init(|| Function {
+            handle,
+            image,
+            max_threads,
+            may_start_early,
+            resident,
+            last_shape: Mutex::default(),
+        }))
     }
 
     fn resident(&self, function: &Function, threads: u64) -> u64 {
@@ -88,6 +98,20 @@ impl Gpu {
             known.store(blocks.max(1) as u64 * self.multiprocessors, Ordering::Relaxed);
         }
         known.load(Ordering::Relaxed)
+    }
+
+    fn shape(&self, function: &Function, job: &Job) -> Shape {
+        let (sizes, mut last) = (Sizes::of(job.launch), function.last_shape.lock());
+        if let Some((_, shape)) = last.as_ref().filter(|(known, _)| *known == sizes) {
+            return *shape;
+        }
+        let limits = Limits {
+            max_threads: function.max_threads,
+            max_gangs: settings().gang_limit.unwrap_or(u64::MAX),
+            multiprocessors: self.multiprocessors,
+            resident: &|threads| self.resident(function, threads),
+        };
+        last.insert((sizes, geometry::choose(&job.kernel, job.launch, &limits))).1
     }
 
     fn grow_workspace(&self, workspace: &mut Workspace, bytes: usize, stream: &Stream, job: &Job) -> Result {
@@ -114,14 +138,7 @@ impl Gpu {
         let (stream, launch, _current) = (self.stream(job.queue)?, job.launch, self.context.enter()?);
         let function = self.with_room(|| self.function(job))?;
         function.image.refresh_imports(job.device)?;
-        let max_gangs = settings().gang_limit.unwrap_or(u64::MAX);
-        let limits = Limits {
-            max_threads: function.max_threads,
-            max_gangs,
-            multiprocessors: self.multiprocessors,
-            resident: &|threads| self.resident(function, threads),
-        };
-        let shape = geometry::choose(&job.kernel, launch, &limits);
+        let shape = self.shape(function, job);
 
         let (results, result_bytes) = (launch.results as usize, launch.result_bytes as usize);
         let slot = match result_bytes {
