@@ -2,9 +2,11 @@
 //!
 //! Member `n` always runs on the same thread, so a gang finds its data in that core's cache. Between jobs the threads
 //! spin for a moment, which makes back-to-back launches cheap, and then sleep.
+//!
+//! A [`Crew`] does the runtime's own chores with such a team, on cores that the program's threads may be using too.
 
 use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Once};
+use std::sync::{Arc, LazyLock, Once};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
@@ -49,6 +51,11 @@ impl Team {
 
     /// Runs `job` on `members` threads, the caller among them; on the caller alone if the team is busy.
     pub fn run(&self, members: usize, job: Job) -> Result {
+        self.run_unless_excused(members, job, |_| false)
+    }
+
+    /// When the caller has done its part, `excuse` may take the round back from a member that has not started.
+    fn run_unless_excused(&self, members: usize, job: Job, excuse: fn(&Mailbox) -> bool) -> Result {
         let Some(mut helpers) = (members > 1).then(|| self.0.try_lock()).flatten() else {
             job(0, 1);
             return Ok(());
@@ -60,8 +67,36 @@ impl Team {
             thread.unpark();
         }
         job(0, members);
-        spin_until(|| round.running.load(Ordering::Acquire) == 0, || std::thread::sleep(Duration::from_micros(20)));
+        let excused = helpers.threads[..members - 1].iter().filter(|(_, mailbox)| excuse(mailbox)).count();
+        let nap = || std::thread::sleep(Duration::from_micros(20));
+        spin_until(|| round.running.load(Ordering::Acquire) == excused, nap);
         Ok(())
+    }
+}
+
+/// Threads that take tasks from one list, so that none waits for a thread which has no core.
+pub struct Crew(Team);
+
+impl Crew {
+    pub const fn new() -> Self {
+        Self(Team::new())
+    }
+
+    /// Runs `job` on each task, in no order.
+    pub fn each<T>(&self, tasks: impl ExactSizeIterator<Item = T> + Send, job: impl Fn(T) + Sync) {
+        /// On 16 cores, 14 threads did a deep copy in four fifths of the time that 8 took.
+        static THREADS: LazyLock<usize> = LazyLock::new(|| available_cores().min(14));
+        let (members, tasks) = (tasks.len().min(*THREADS), Mutex::new(tasks));
+        let work = |_, _| std::iter::from_fn(|| tasks.lock().next()).for_each(&job);
+        if self.0.run_unless_excused(members, &work, |mailbox| !mailbox.take().is_null()).is_err() {
+            work(0, 1);
+        }
+    }
+}
+
+impl Mailbox {
+    fn take(&self) -> *const Round<'static> {
+        self.0.swap(std::ptr::null_mut(), Ordering::Acquire)
     }
 }
 
@@ -93,8 +128,8 @@ impl Helpers {
 fn serve(member: usize, mailbox: &Mailbox) {
     loop {
         spin_until(|| !mailbox.0.load(Ordering::Relaxed).is_null(), std::thread::park);
-        // SAFETY: `Team::run` keeps the round alive until `running` reaches zero, the last that is touched here.
-        let round = unsafe { &*mailbox.0.swap(std::ptr::null_mut(), Ordering::Acquire) };
+        // SAFETY: whoever takes a round from a mailbox is waited for until it lowers `running`, the last that is touched here.
+        let Some(round) = (unsafe { mailbox.take().as_ref() }) else { continue };
         error::boundary(|| {
             (round.job)(member, round.members);
             Ok(())
@@ -119,4 +154,18 @@ fn spin_until(ready: impl Fn() -> bool, sleep: impl Fn()) {
 /// The number of cores that this process may use.
 pub fn available_cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crew_does_each_task_once_however_late_its_members_come() {
+        let (crew, sum) = (Crew::new(), AtomicUsize::new(0));
+        for round in 1..=20_000 {
+            crew.each(1..4usize, |task| _ = sum.fetch_add(task, Ordering::Relaxed));
+            assert_eq!(sum.load(Ordering::Relaxed), 6 * round);
+        }
+    }
 }

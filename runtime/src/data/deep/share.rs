@@ -1,26 +1,16 @@
 //! Shares a pass over a long list among threads. One core takes longer over a million rows' books than the bus over the rows.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use parking_lot::Mutex;
-
-use crate::team::{Team, available_cores};
+use crate::team::Crew;
 
 /// So many items go to a thread at a time, and fewer are not worth waking one.
 pub const CHUNK: usize = 8192;
 
-pub static TEAM: Team = Team::new();
-pub static THREADS: LazyLock<usize> = LazyLock::new(|| available_cores().min(8));
-
 /// Runs `job` on each of some tasks, in no order.
 pub fn each<T>(tasks: impl ExactSizeIterator<Item = T> + Send, job: impl Fn(T) + Sync) {
-    let members = tasks.len().min(*THREADS);
-    let tasks = Mutex::new(tasks);
-    let work = |_, _| std::iter::from_fn(|| tasks.lock().next()).for_each(&job);
-    if TEAM.run(members, &work).is_err() {
-        work(0, 1);
-    }
+    static CREW: Crew = Crew::new();
+    CREW.each(tasks, job);
 }
 
 /// The items that `job` picks from the chunks of a range, in order.

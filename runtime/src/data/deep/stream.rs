@@ -8,12 +8,11 @@ use std::borrow::Cow;
 use accc_abi::{Clause, LinkKind, debts};
 use parking_lot::Mutex;
 
-use super::Deep;
-use super::share::{TEAM, THREADS};
 use super::slot::{Lead, Slot};
 use super::store::flags::{ALONE, LISTED, SENT};
 use super::store::{Block, Id, Run, Store};
 use super::target::size_mark;
+use super::{Deep, share};
 use crate::data::{Piece, Work};
 use crate::device::{Direction, Queue};
 use crate::error::Result;
@@ -91,14 +90,12 @@ impl Window<'_> {
     }
 
     /// Runs `job` on each part, with the address of its bytes in `buffer`.
-    fn share(&self, buffer: usize, job: impl Fn(&Part<'_>, usize) + Sync) -> Result {
-        let (start, bytes) = (self.start(), self.bytes());
-        let members = if bytes < 4 * PART { 1 } else { *THREADS };
-        let parts = &self.parts[..];
-        TEAM.run(members, &|member, members| {
-            let edge = |member: usize| parts.partition_point(|part| (part.device - start) * members < bytes * member);
-            parts[edge(member)..edge(member + 1)].iter().for_each(|part| job(part, buffer + (part.device - start)));
-        })
+    fn share(&self, buffer: usize, job: impl Fn(&Part<'_>, usize) + Sync) {
+        let (start, parts) = (self.start(), &self.parts[..]);
+        let edge = |share: usize| parts.partition_point(|part| part.device - start < share * PART);
+        share::each(0..self.bytes().div_ceil(PART), |share| {
+            parts[edge(share)..edge(share + 1)].iter().for_each(|part| job(part, buffer + (part.device - start)));
+        });
     }
 }
 
@@ -227,7 +224,8 @@ impl<'w, 'a> Stream<'w, 'a> {
             arrived.iter().try_for_each(|_| self.work.wait())?;
             self.work.copy(Direction::Download, buffer, device, bytes, window.origin)?;
             self.coming = Some((window, buffer));
-            return arrived.map_or(Ok(()), |(window, buffer)| self.deliver(window, buffer));
+            arrived.into_iter().for_each(|(window, buffer)| self.deliver(window, buffer));
+            return Ok(());
         }
         if window.has_gaps {
             self.work.copy(Direction::Download, buffer, device, bytes, None)?;
@@ -237,7 +235,7 @@ impl<'w, 'a> Stream<'w, 'a> {
             self.work.wait()?;
         }
         // SAFETY: the buffer has room for the window, whose parts the program has named or pointed to.
-        window.share(buffer, |part, to| unsafe { gather(part, to) })?;
+        window.share(buffer, |part, to| unsafe { gather(part, to) });
         if is_pinned {
             self.work.wait()?;
         }
@@ -246,12 +244,11 @@ impl<'w, 'a> Stream<'w, 'a> {
         Ok(())
     }
 
-    fn deliver(&mut self, window: Window<'a>, buffer: usize) -> Result {
+    fn deliver(&mut self, window: Window<'a>, buffer: usize) {
         let changed = &self.changed;
         // SAFETY: the buffer holds the window, whose parts the program has named or pointed to.
-        window.share(buffer, |part, from| unsafe { scatter(part, from, changed) })?;
+        window.share(buffer, |part, from| unsafe { scatter(part, from, changed) });
         self.recycle(window);
-        Ok(())
     }
 
     fn recycle(&mut self, mut window: Window<'a>) {
@@ -265,7 +262,7 @@ impl<'w, 'a> Stream<'w, 'a> {
             self.work.wait()?;
         }
         if let Some((window, buffer)) = self.coming.take() {
-            self.deliver(window, buffer)?;
+            self.deliver(window, buffer);
         }
         self.buffers
             .iter()

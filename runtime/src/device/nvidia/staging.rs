@@ -3,14 +3,12 @@
 //! A transfer is cut into parts. While the engine moves one, several threads pack or unpack its neighbour, since one
 //! core cannot keep up with the bus.
 
-use std::sync::LazyLock;
-
 use super::Gpu;
 use super::driver;
 use crate::device::{Direction, Transfer};
 use crate::error::Result;
 use crate::raw::move_bytes;
-use crate::team::{Team, available_cores};
+use crate::team::Crew;
 
 /// The most bytes in a part.
 pub const PART: usize = 4 << 20;
@@ -19,9 +17,8 @@ const SHARE: usize = 256 << 10;
 /// How many bytes of free buffers are kept.
 const KEPT: usize = 256 << 20;
 
-static THREADS: LazyLock<usize> = LazyLock::new(|| available_cores().min(8));
 /// One for each direction, since queues use both at once.
-static TEAMS: [Team; 2] = [const { Team::new() }; 2];
+static CREWS: [Crew; 2] = [const { Crew::new() }; 2];
 
 /// Whole rows, or pieces of a row that is too long.
 pub fn parts(transfer: Transfer) -> impl Iterator<Item = Transfer> {
@@ -44,9 +41,10 @@ pub fn parts(transfer: Transfer) -> impl Iterator<Item = Transfer> {
 /// The CPU reaches the host's side, and `buffer` has room for the rows without their gaps.
 pub unsafe fn exchange(part: &Transfer, buffer: usize) {
     let bytes = part.width * part.rows;
-    let share = |member: usize, members: usize| {
-        let boundary = |member: usize| (bytes * member / members).next_multiple_of(64).min(bytes);
-        let (mut at, end) = (boundary(member), boundary(member + 1));
+    let shares = (bytes / SHARE).max(1);
+    let copy = |share: usize| {
+        let boundary = |share: usize| (bytes * share / shares).next_multiple_of(64).min(bytes);
+        let (mut at, end) = (boundary(share), boundary(share + 1));
         while at < end {
             let (row, column) = (at / part.width, at % part.width);
             let (host, run) = (part.host + row * part.pitch + column, (part.width - column).min(end - at));
@@ -57,9 +55,7 @@ pub unsafe fn exchange(part: &Transfer, buffer: usize) {
             at += run;
         }
     };
-    if TEAMS[part.direction as usize].run((bytes / SHARE).min(*THREADS), &share).is_err() {
-        share(0, 1);
-    }
+    CREWS[part.direction as usize].each(0..shares, copy);
 }
 
 impl Gpu {
