@@ -8,6 +8,7 @@ use accc_syntax::scope::{Scope, scope_of};
 use accc_syntax::statement::{Kind, StatementId};
 
 use super::resolver::Resolver;
+use crate::tolerance;
 use crate::wording::error_at;
 
 impl Resolver<'_, '_> {
@@ -114,7 +115,11 @@ impl Resolver<'_, '_> {
             }
             Some(_) if !matches!(self.site.name, D::Declare | D::Routine) => {
                 let error = error_at(span, format!("`{name}` must be inside a function"), "nothing runs here");
-                return self.fail(error.help("only `declare` and `routine` stand outside functions"));
+                let error = error.help("only `declare` and `routine` stand outside functions");
+                // No region has run before the program starts, so there is nothing to update or to wait for.
+                let is_idle = matches!(self.site.name, D::Update | D::Wait);
+                let excused = |error| tolerance::excuse(error, self.request.strictness, "the directive is ignored");
+                return self.fail(if is_idle { excused(error) } else { error });
             }
             Some(_) => {}
         }
