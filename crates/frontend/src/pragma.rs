@@ -11,7 +11,7 @@ use crate::macros;
 use crate::request::{Error, Strictness};
 use crate::sources::{self, Sources};
 use crate::tolerance;
-use crate::wording::{error_at, suggest};
+use crate::wording::{CONTINUE_THE_LINE, error_at, suggest};
 
 pub struct Pragma {
     /// Its token in the preprocessed file.
@@ -160,7 +160,7 @@ impl Pragma {
             ),
             Fault::Brackets(BracketError::Unclosed(at)) => {
                 error_at(&self.span_at(at), format!("this `{}` is never closed", word(at)), "opened here")
-                    .help(crate::wording::CONTINUE_THE_LINE)
+                    .help(CONTINUE_THE_LINE)
             }
             Fault::Brackets(BracketError::Unopened(at)) => {
                 error_at(&self.span_at(at), format!("this `{}` closes nothing", word(at)), "unmatched")

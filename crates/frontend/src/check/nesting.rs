@@ -22,9 +22,8 @@ pub fn check(unit: &Unit, sites: &mut [Site], strictness: Strictness, diagnostic
             continue;
         }
         let Some(error) = around.iter().find_map(|&outer| level_error(&sites[outer], inner)) else { continue };
-        let coarsest = around.iter().rev().find_map(|&outer| levels(&sites[outer]).first().copied());
-        // In `parallel`, every gang would repeat a loop that stands outside the first `gang` loop.
-        if compute.is_some_and(|outer| outer.directive.kind == Kind::Kernels || coarsest == Some(Level::Gang)) {
+        let nest: Vec<&Site> = around.iter().rev().map(|&outer| &sites[outer]).chain([inner]).collect();
+        if compute.is_some_and(|outer| may_choose_levels(outer, &nest)) {
             // One warning serves a nest.
             if !around.iter().any(|outer| overruled.contains(outer)) {
                 let error = Diagnostic { help: None, ..error };
@@ -36,6 +35,15 @@ pub fn check(unit: &Unit, sites: &mut [Site], strictness: Strictness, diagnostic
         }
     }
     overruled.into_iter().for_each(|index| forget_levels(&mut sites[index]));
+}
+
+/// Whether the levels of a nest, given from the outside in, decide only its speed. In `parallel`, gangs would repeat a
+/// loop that stands outside the first `gang` loop, or that leaves a dimension of theirs unused.
+fn may_choose_levels(compute: &Site, nest: &[&Site]) -> bool {
+    let starts_with_gangs = nest.iter().find_map(|site| levels(site).first().copied()) == Some(Level::Gang);
+    let is_flat = |site: &&Site| site.gang_dim == Some(1) || !levels(site).contains(&Level::Gang);
+    let has_one_dimension = compute.directive.num_gangs.len() <= 1 && nest.iter().all(is_flat);
+    compute.directive.kind == Kind::Kernels || (starts_with_gangs && has_one_dimension)
 }
 
 fn host_only(compute: &Site, inner: &Site) -> Option<Diagnostic> {
