@@ -65,10 +65,13 @@ pub fn on_respelled(build: &Build, unit: &Unit, text: &Path) -> Command {
     clang
 }
 
-/// Takes the unit's translation to the goal.
-pub fn on_bitcode(build: &Build, unit: &Unit, bitcode: &Path) -> Command {
+/// Takes the unit's translation to the goal, with the bitcode of its GPU images if it may have any.
+pub fn on_bitcode(build: &Build, unit: &Unit, bitcode: &Path, images: Option<&Path>) -> Command {
     let mut clang = towards_goal(build, unit);
     clang.args(code_flags(build)).args(["-x", "ir"]).arg(bitcode);
+    if let Some(images) = images {
+        clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(images);
+    }
     clang
 }
 

@@ -10,7 +10,7 @@ use std::process::Command;
 use std::{env, fs, panic, thread};
 
 use accc_abi::targets;
-use accc_compiler::{Emit, Input, Output};
+use accc_compiler::{Emit, ImageModule, Input, LateImages, Output};
 use accc_diagnostics::{Diagnostic, Diagnostics};
 use accc_frontend::{Language, Plain, Request, Translation};
 use accc_ir::options::{Applied, GpuOptions, Options};
@@ -34,9 +34,37 @@ pub fn kept_ptx(unit: &Unit) -> PathBuf {
     unit.scratch.join("kept.ptx")
 }
 
+/// The bitcode of the GPU images, which Clang links into the [`result`].
+fn image_module(unit: &Unit) -> PathBuf {
+    unit.scratch.join("images.bc")
+}
+
+/// What is left to do after translation.
+struct Rest {
+    clang: Option<Command>,
+    /// `ptxas` may still be running.
+    images: Option<LateImages>,
+}
+
 pub fn with_openacc(build: &Build, unit: &Unit) -> Result<()> {
-    let last_step = reporting(build, |diagnostics| translate(build, unit, diagnostics))?;
-    last_step.map_or(Ok(()), |clang| finish_with(build, clang))
+    match reporting(build, |diagnostics| translate(build, unit, diagnostics))? {
+        Rest { clang: None, images: None } => Ok(()),
+        Rest { clang: None, images: Some(images) } => write_images(build, unit, images),
+        Rest { clang: Some(clang), images: None } => finish_with(build, clang),
+        Rest { clang: Some(mut clang), images: Some(images) } => {
+            let program = &build.invocation.personality.name;
+            let write = || session::exit_status(program, write_images(build, unit, images)) == 0;
+            clang_succeeded(build, accc_process::clang::finish_with_late(shown(build, &mut clang), write))
+        }
+    }
+}
+
+fn write_images(build: &Build, unit: &Unit, images: LateImages) -> Result<()> {
+    let ImageModule { bitcode, remarks } = reporting(build, |said| Ok(images.wait(said).ok_or(Reported)?))?;
+    if build.invocation.remarks {
+        eprint!("{remarks}");
+    }
+    write(&image_module(unit), &bitcode)
 }
 
 pub fn without_openacc(build: &Build, unit: &Unit) -> Result<()> {
@@ -63,12 +91,16 @@ fn on_plain(build: &Build, unit: &Unit, plain: Plain) -> Result<Command> {
 /// The run of Clang that takes a translated unit to the goal, if that lies further on.
 pub fn back_end(build: &Build, unit: &Unit) -> Option<Command> {
     let is_reached = matches!(build.invocation.goal, Goal::Checked | Goal::Text(_));
-    (!is_reached).then(|| clang::on_bitcode(build, unit, &result(unit)))
+    let images = (build.invocation.options.targets & targets::GPU != 0).then(|| image_module(unit));
+    (!is_reached).then(|| clang::on_bitcode(build, unit, &result(unit), images.as_deref()))
 }
 
 /// The fork's last step.
 fn finish_with(build: &Build, mut clang: Command) -> Result<()> {
-    let status = accc_process::clang::finish_with(shown(build, &mut clang));
+    clang_succeeded(build, accc_process::clang::finish_with(shown(build, &mut clang)))
+}
+
+fn clang_succeeded(build: &Build, status: io::Result<u8>) -> Result<()> {
     match status.with_context(|| format!("cannot run {}", build.toolchain.clang.display()))? {
         0 => Ok(()),
         _ => Err(Reported.into()),
@@ -151,8 +183,7 @@ fn ask_front_end<T>(
     })
 }
 
-/// Returns the run of Clang that is left to do.
-fn translate(build: &Build, unit: &Unit, diagnostics: &mut Diagnostics) -> Result<Option<Command>> {
+fn translate(build: &Build, unit: &Unit, diagnostics: &mut Diagnostics) -> Result<Rest> {
     let options = options(build);
     match ask_front_end(build, unit, &options, |request| accc_frontend::translate(request, diagnostics))? {
         Translation::Marked { bitcode, directives, shapes } => {
@@ -164,15 +195,15 @@ fn translate(build: &Build, unit: &Unit, diagnostics: &mut Diagnostics) -> Resul
                 shapes: &shapes,
                 scratch: &scratch,
             };
-            compile_regions(build, unit, &input, &options, diagnostics)?;
-            Ok(back_end(build, unit))
+            let images = compile_regions(build, unit, &input, &options, diagnostics)?;
+            Ok(Rest { clang: back_end(build, unit), images })
         }
         Translation::Plain(_) if matches!(build.invocation.goal, Goal::Text(_)) => {
             diagnostics.push(Diagnostic::warning(format!("{} has no OpenACC directives", unit.source)));
             write(&result(unit), &[])?;
-            Ok(None)
+            Ok(Rest { clang: None, images: None })
         }
-        Translation::Plain(plain) => on_plain(build, unit, plain).map(Some),
+        Translation::Plain(plain) => Ok(Rest { clang: Some(on_plain(build, unit, plain)?), images: None }),
     }
 }
 
@@ -182,10 +213,10 @@ fn compile_regions(
     input: &Input,
     options: &Options,
     diagnostics: &mut Diagnostics,
-) -> Result<()> {
+) -> Result<Option<LateImages>> {
     let invocation = &build.invocation;
     let emit = if let Goal::Text(emit) = invocation.goal { emit } else { Emit::Host };
-    let Output { bytes, remarks, ptx, applied, times } =
+    let Output { bytes, remarks, ptx, images, applied, times } =
         accc_compiler::compile(input, options, emit, diagnostics).ok_or(Reported)?;
     for (step, time) in times.iter().filter(|_| invocation.echo == Echo::Verbose) {
         eprintln!("# {step}: {:.3} s", time.as_secs_f64());
@@ -199,7 +230,8 @@ fn compile_regions(
     if invocation.keep_ptx && options.targets & targets::GPU != 0 && !matches!(emit, Emit::AccIr(_)) {
         write(&kept_ptx(unit), ptx.as_bytes())?;
     }
-    write(&result(unit), &bytes)
+    write(&result(unit), &bytes)?;
+    Ok(images)
 }
 
 /// Several compilations may share the file, so each adds its lines in one write.

@@ -458,6 +458,10 @@ static bool has_room(const char *variable) { return (size_t)setting(variable, 0)
 
 int cuModuleLoadData(Code **module, void *image) {
   CALL_IN_CONTEXT;
+  if (setting("FAKE_CUDA_NAMES_IMAGES", 0)) {
+    const char *kind = !memcmp(image, "\177ELF", 4) ? "a cubin" : strstr(image, ".target") ? "PTX" : "no image";
+    fprintf(stderr, "fake libcuda: %s\n", kind);
+  }
   return has_room("FAKE_CUDA_MODULE_BYTES") ? *module = new_code(0), 0 : OUT_OF_MEMORY;
 }
 

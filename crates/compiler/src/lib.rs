@@ -1,9 +1,10 @@
-//! From the front end's bitcode and directives to host bitcode with its device code embedded. The order of the passes
-//! is in `steps.rs`, and nowhere else.
+//! From the front end's bitcode and directives to host bitcode that holds the device code. The order of the passes is in
+//! `steps.rs`, and nowhere else.
 
 #![forbid(unsafe_code)]
 
 mod deep;
+mod images;
 mod link;
 mod regions;
 mod routines;
@@ -11,6 +12,7 @@ mod spills;
 mod steps;
 mod targets;
 
+pub use images::{ImageModule, LateImages};
 pub use link::{Inlined, inline_routines, lead_to_cuda_image};
 
 use accc_diagnostics::{Diagnostic, Diagnostics};
@@ -21,6 +23,7 @@ use accc_ir::reach::ShapedMember;
 use accc_llvm::Machine;
 use regions::RegionCode;
 use routines::Routines;
+use spills::SpillAdvice;
 use std::path::Path;
 use std::time::{Duration, Instant};
 use steps::{Compilation, Step};
@@ -60,6 +63,8 @@ pub struct Output {
     pub remarks: String,
     /// Empty unless there is code for a GPU.
     pub ptx: String,
+    /// `None` unless the GPU is a target, and the steps went as far as its code.
+    pub images: Option<LateImages>,
     pub applied: Vec<Applied>,
     /// Each step that ran.
     pub times: Vec<(&'static str, Duration)>,
@@ -90,7 +95,11 @@ pub fn compile(input: &Input<'_>, options: &Options, emit: Emit, diagnostics: &m
         return Some(Output { bytes: compilation.program.to_string().into_bytes(), ..output });
     }
     run(&steps::device_code(), &mut compilation, &mut output)?;
-    output.remarks += &spills::remarks(&compilation.program, &compilation.built.code, options);
+    output.images = (options.targets & accc_abi::targets::GPU != 0).then(|| LateImages {
+        pending: compilation.built.images.take(),
+        host_triple: compilation.host.triple(),
+        advice: SpillAdvice::new(&compilation.program, &compilation.built.code, options),
+    });
     output.ptx = std::mem::take(&mut compilation.built.ptx);
     output.bytes = match emit {
         Emit::Host => {

@@ -26,8 +26,9 @@ pub fn inline_routines(
     let object = host_object(|host| {
         for user in objects.iter().filter(|&object| object.calls_other_files() && seen.insert(object)) {
             let Some(chosen) = accc_device::with_providers(user, objects) else { continue };
-            if let Some(joined) = accc_device::join(&chosen, gpu, scratch, diagnostics) {
-                accc_codegen::host::define_linked(host, user, &chosen[1..], &joined.images);
+            let Some(joined) = accc_device::join(&chosen, gpu, scratch, diagnostics) else { continue };
+            if let Some(images) = joined.images.wait(diagnostics) {
+                accc_codegen::host::define_linked(host, user, &chosen[1..], &images);
                 ptx.push(joined.ptx);
             }
         }

@@ -5,7 +5,7 @@ use accc_abi::{ImportKind, kernel_flags, targets};
 use accc_codegen::host::{DeviceCode, KernelCode, ReachedGlobal, add_entry};
 use accc_codegen::kernel::{KernelFunction, Version, emit_launch};
 use accc_codegen::lower::{self, Lowered, Role, Target};
-use accc_device::{Interface, Root};
+use accc_device::{Interface, PendingImages, Root};
 use accc_diagnostics::Diagnostics;
 use accc_ir::directive::Level;
 use accc_ir::options::Options;
@@ -27,6 +27,7 @@ pub struct Built {
     /// What `--emit=llvm` shows.
     pub listing: String,
     pub ptx: String,
+    pub images: Option<PendingImages>,
 }
 
 /// A `routine gang` that another file's multicore kernel calls has this before its name.
@@ -245,8 +246,8 @@ fn finish_simt(
             scratch,
             diagnostics,
         )?;
-        (code.images, code.carried) = (nvptx.images, nvptx.carried);
-        (built.listing, built.ptx) = (nvptx.llvm, nvptx.ptx);
+        (code.image_count, code.carried) = (nvptx.images.most(), nvptx.carried);
+        (built.listing, built.ptx, built.images) = (nvptx.llvm, nvptx.ptx, Some(nvptx.images));
     }
     (code.imports, code.needs, code.provides) = (prepared.imports, prepared.needs, routines.exported.clone());
     Some(())

@@ -5,12 +5,55 @@
 #include <clang/Driver/Job.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/FrontendTool/Utils.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/ErrorHandling.h>
+#include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
+#include <llvm/Transforms/IPO/Internalize.h>
+#include <unistd.h>
+
+// `LateBitcode` in clang.rs.
+struct LateBitcode {
+    bool (*write)(void *state);
+    void *state;
+};
+
+// Does what `-mlink-builtin-bitcode` does, but as the optimiser's last pass, and has the file written first.
+struct LinkLate : llvm::PassInfoMixin<LinkLate> {
+    LateBitcode late;
+    std::string path;
+
+    static bool isRequired() { return true; }
+
+    llvm::PreservedAnalyses run(llvm::Module &module, llvm::ModuleAnalysisManager &) {
+        // The writer has said what failed, and the driver removes Clang's unfinished output.
+        if (!late.write(late.state)) _exit(1);
+        llvm::SMDiagnostic fault;
+        std::unique_ptr<llvm::Module> other = llvm::parseIRFile(path, fault, module.getContext());
+        auto internalize = [](llvm::Module &linked, const llvm::StringSet<> &names) {
+            llvm::internalizeModule(linked, [&](const llvm::GlobalValue &it) { return !names.contains(it.getName()); });
+        };
+        if (!other || llvm::Linker::linkModules(module, std::move(other), llvm::Linker::LinkOnlyNeeded, internalize))
+            llvm::report_fatal_error(llvm::Twine("cannot link ") + path);
+        return llvm::PreservedAnalyses::none();
+    }
+};
+
+static void put_off_last_link(clang::CodeGenOptions &code, LateBitcode late) {
+    LinkLate pass{{}, late, code.LinkBitcodeFiles.back().Filename};
+    code.LinkBitcodeFiles.pop_back();
+    code.PassBuilderCallbacks.push_back([pass](llvm::PassBuilder &builder) {
+        builder.registerOptimizerLastEPCallback([pass](llvm::ModulePassManager &passes, auto, auto) {
+            passes.addPass(LinkLate(pass));
+        });
+    });
+}
 
 // Returns the exit status. For any command line that is not one plain compilation, it does nothing and returns -1.
-extern "C" int accc_clang(int count, const char **arguments, bool is_last) {
+extern "C" int accc_clang(int count, const char **arguments, bool is_last, const LateBitcode *late) {
     // The driver takes the choice of colours from here.
     auto options = clang::CreateAndPopulateDiagOpts({arguments, size_t(count)});
     // Complaints about the command line are only counted: Clang's own program words them.
@@ -26,18 +69,20 @@ extern "C" int accc_clang(int count, const char **arguments, bool is_last) {
     clang::CompilerInvocation::CreateFromArgs(compiler->getInvocation(), job.drop_front(), engine, arguments[0]);
     if (complaints.getNumErrors() || complaints.getNumWarnings()) return -1;
     clang::FrontendOptions &frontend = compiler->getFrontendOpts();
-    const clang::CodeGenOptions &code = compiler->getCodeGenOpts();
+    clang::CodeGenOptions &code = compiler->getCodeGenOpts();
     bool has_reports = !frontend.TimeTracePath.empty() || code.TimePasses;
     bool changes_llvm = !frontend.LLVMArgs.empty() || !frontend.Plugins.empty() || !code.PassPlugins.empty();
     if (has_reports || (changes_llvm && !is_last)) return -1;
     if (!llvm::Triple(compiler->getTargetOpts().Triple).isX86()) return -1;
+    if (late && code.DisableLLVMPasses) return -1;
+    if (late) put_off_last_link(code, *late);
 
     llvm::InitializeNativeTarget();
     if (frontend.ProgramAction != clang::frontend::PrintPreprocessedInput) {
         llvm::InitializeNativeTargetAsmPrinter();
         llvm::InitializeNativeTargetAsmParser();
     }
-    frontend.DisableFree = compiler->getCodeGenOpts().DisableFree = is_last;
+    frontend.DisableFree = code.DisableFree = is_last;
     // Unless this is the last step, standard error is being collected, and only an abort would be noticed.
     llvm::ScopedFatalErrorHandler handler(is_last ? nullptr : +[](void *, const char *, bool) { abort(); });
     compiler->createVirtualFileSystem();

@@ -9,6 +9,7 @@ mod differential;
 mod faults;
 mod fixes;
 mod helps;
+mod images;
 mod inlining;
 mod installation;
 mod libraries;

@@ -15,7 +15,7 @@ pub use lazy::{Report, put_off_debts};
 pub use link::{add_entry, link_back};
 pub use linked::{define_linked, define_linked_with_cuda};
 pub use region::{Outlined, ReachedGlobal};
-pub use register::{DeviceCode, KernelCode, register};
+pub use register::{DeviceCode, KernelCode, define_images, register};
 
 use crate::outline::lower_atomics;
 use crate::sequential;

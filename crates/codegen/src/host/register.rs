@@ -25,7 +25,8 @@ pub struct KernelCode {
 #[derive(Default)]
 pub struct DeviceCode {
     pub kernels: Vec<KernelCode>,
-    pub images: Vec<accc_device::Image>,
+    /// How many [`define_images`] will be asked for.
+    pub image_count: usize,
     pub carried: Option<accc_device::Carried>,
     pub imports: Vec<accc_device::Import>,
     pub import_table: String,
@@ -37,6 +38,9 @@ pub struct DeviceCode {
 
 /// Stands for a routine's GPU code when objects are linked, so that a missing one is a link error.
 const ROUTINE_PREFIX: &str = "__accc_routine_";
+
+/// The list of a module's images, which another module defines.
+const IMAGES: &str = "accc.images";
 
 fn routine_marker(module: &Module, name: &str) -> Value {
     module.add_variable(&format!("{ROUTINE_PREFIX}{name}"), Type::i8(), 0)
@@ -77,8 +81,8 @@ pub fn register(module: &Module, file: &str, code: &DeviceCode, stubs: &Stubs<'_
         file: module.string(file),
         targets: word(options.targets),
         flags: word(options.module_flags),
-        images: image_records(module, &code.images),
-        image_count: word(code.images.len()),
+        images: if code.image_count == 0 { Value::null() } else { declare_images(module) },
+        image_count: word(code.image_count),
         provides: array(symbols(&provides)),
         provide_count: word(provides.len()),
         needs: array([symbols(&needs), needs.iter().map(|name| routine_marker(module, name)).collect()].concat()),
@@ -123,6 +127,19 @@ pub fn register(module: &Module, file: &str, code: &DeviceCode, stubs: &Stubs<'_
     }
     run_at(module, "llvm.global_ctors", accc_abi::REGISTER, descriptor, &stubs.start_up);
     run_at(module, "llvm.global_dtors", accc_abi::UNREGISTER, descriptor, &[]);
+}
+
+fn declare_images(module: &Module) -> Value {
+    module.add_variable(IMAGES, Type::i8(), 0)
+}
+
+/// Defines the list that [`register`] declared. Empty cubins, which suit no GPU, fill it up to `count`.
+pub fn define_images(module: &Module, mut images: Vec<accc_device::Image>, count: usize) {
+    let empty = || accc_device::Image { capability: 0, binary: true, bytes: Vec::new(), spills: Vec::new() };
+    images.resize_with(count, empty);
+    let list = image_records(module, &images);
+    list.set_name(IMAGES);
+    list.set_linkage(Linkage::External);
 }
 
 pub(super) fn image_records(module: &Module, images: &[accc_device::Image]) -> Value {

@@ -39,7 +39,12 @@ fn compile_source(name: &str, source: &str, options: &Options, emit: Emit) -> (O
     };
     let input =
         Input { file: name, bitcode: &bitcode, directives: &directives, shapes: &shapes, scratch: scratch.path() };
-    let output = compile(&input, options, emit, &mut diagnostics);
+    let output = compile(&input, options, emit, &mut diagnostics).and_then(|mut output| {
+        if let Some(images) = output.images.take() {
+            output.remarks += &images.wait(&mut diagnostics)?.remarks;
+        }
+        Some(output)
+    });
     let messages: String = diagnostics.iter().map(|diagnostic| accc_diagnostics::render(diagnostic, false)).collect();
     (output, messages.replace(&format!("{}/", scratch.path().display()), ""))
 }

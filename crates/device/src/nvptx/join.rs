@@ -94,7 +94,7 @@ pub fn join(objects: &[&Carried], gpu: &GpuOptions, scratch: &Path, diagnostics:
     let requested = objects[0].requested.iter().chain(&gpu.capabilities).copied();
     let target = Target::new(capability, requested.filter(|&wanted| wanted >= capability).collect());
     let ptx = finish(&module, objects, &kernels, &target);
-    let images = target.images(&ptx, gpu, true, scratch, diagnostics)?;
+    let images = target.images(&ptx, gpu, true, scratch);
     Some(Nvptx { llvm: String::new(), ptx, images, carried: None })
 }
 

@@ -7,6 +7,7 @@ mod copies;
 mod cuda;
 mod early_start;
 mod forwarding;
+mod images;
 mod join;
 mod long_double;
 mod math;
@@ -19,6 +20,7 @@ mod wrapping;
 
 pub use carried::{CARRIED_SECTION, Carried};
 pub use cuda::CudaCode;
+pub use images::{Image, PendingImages};
 pub use join::{CudaCallers, join, with_providers};
 pub use ptxas::Spill;
 
@@ -58,21 +60,11 @@ const CAPABILITIES: [(u32, u32); 15] = [
     (121, 88),
 ];
 
-/// PTX (NUL-terminated) or a cubin.
-pub struct Image {
-    pub capability: u32,
-    pub binary: bool,
-    pub bytes: Vec<u8>,
-    /// Known only for a cubin.
-    pub spills: Vec<Spill>,
-}
-
 pub struct Nvptx {
     /// The optimised module, if it was asked for.
     pub llvm: String,
     pub ptx: String,
-    /// The cubins, then the PTX.
-    pub images: Vec<Image>,
+    pub images: PendingImages,
     /// For a module that takes part in calls across files.
     pub carried: Option<Carried>,
 }
@@ -128,25 +120,15 @@ impl Target {
     }
 
     /// Only `loadable` code gets cubins: it has kernels, and calls no other file.
-    fn images(
-        &self,
-        ptx: &str,
-        gpu: &GpuOptions,
-        loadable: bool,
-        scratch: &Path,
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Vec<Image>> {
-        let mut images = Vec::new();
-        if let Some(ptxas) = gpu.ptxas.as_deref().filter(|_| loadable || gpu.ptx_info) {
-            let requested =
-                if self.requested.is_empty() && gpu.ptx_info { &[self.capability][..] } else { &self.requested };
-            let assembler = ptxas::Assembler { ptxas, scratch, verbose: gpu.ptx_info, relocatable: !loadable };
-            images = assembler.assemble(ptx, requested, diagnostics)?;
-            images.retain(|_| loadable);
-        }
-        let bytes = [ptx.as_bytes(), b"\0"].concat();
-        images.push(Image { capability: self.capability, binary: false, bytes, spills: Vec::new() });
-        Some(images)
+    fn images(&self, ptx: &str, gpu: &GpuOptions, loadable: bool, scratch: &Path) -> PendingImages {
+        let wanted =
+            if self.requested.is_empty() && gpu.ptx_info { vec![self.capability] } else { self.requested.clone() };
+        let Some(ptxas) = gpu.ptxas.clone().filter(|_| !wanted.is_empty() && (loadable || gpu.ptx_info)) else {
+            return PendingImages::ptx_alone(ptx, self.capability);
+        };
+        let assembler =
+            ptxas::Assembler { ptxas, scratch: scratch.to_owned(), verbose: gpu.ptx_info, relocatable: !loadable };
+        PendingImages::start(ptx, self.capability, assembler, wanted)
     }
 }
 
@@ -210,7 +192,7 @@ pub fn nvptx(
     if capability >= early_start::OLDEST_CAPABILITY && options.allows(Optimization::DeferredWaits) {
         ptx = early_start::allow(&ptx);
     }
-    let images = target.images(&ptx, gpu, !kernels.is_empty() && prepared.needs.is_empty(), scratch, diagnostics)?;
+    let images = target.images(&ptx, gpu, !kernels.is_empty() && prepared.needs.is_empty(), scratch);
     Some(Nvptx { llvm, ptx, images, carried })
 }
 

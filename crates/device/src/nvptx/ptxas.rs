@@ -3,13 +3,19 @@
 use super::Image;
 use crate::part;
 use accc_diagnostics::{Diagnostic, Diagnostics, Severity};
-use std::io;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
+use std::{io, panic, thread};
 
-pub(super) struct Assembler<'a> {
-    pub ptxas: &'a Path,
-    pub scratch: &'a Path,
+/// How many runs of `ptxas` go side by side. More would crowd the other jobs of a parallel build.
+const AT_ONCE: usize = 4;
+
+/// The cubin if one was made, and what `ptxas` printed.
+type Outcome = io::Result<(Option<Vec<u8>>, String)>;
+
+pub(super) struct Assembler {
+    pub ptxas: PathBuf,
+    pub scratch: PathBuf,
     /// Pass on what `ptxas -v` says of registers and memory.
     pub verbose: bool,
     pub relocatable: bool,
@@ -34,12 +40,13 @@ fn spills(report: &str) -> Vec<Spill> {
     report.split("Compiling entry function '").skip(1).filter_map(spill).collect()
 }
 
-impl Assembler<'_> {
+impl Assembler {
     /// A cubin for each capability that this `ptxas` knows.
     pub fn assemble(&self, ptx: &str, capabilities: &[u32], diagnostics: &mut Diagnostics) -> Option<Vec<Image>> {
         let mut images = Vec::new();
-        for &capability in capabilities {
-            match self.run(ptx, capability) {
+        let outcomes = capabilities.chunks(AT_ONCE).flat_map(|group| self.run_side_by_side(ptx, group));
+        for (&capability, outcome) in capabilities.iter().zip(outcomes) {
+            match outcome {
                 Ok((Some(bytes), said)) => {
                     if self.verbose {
                         diagnostics
@@ -73,18 +80,24 @@ impl Assembler<'_> {
         if !ptx.contains(part::SUFFIX) {
             return Ok(Vec::new());
         }
-        let help = Command::new(self.ptxas).arg("--help").output()?.stdout;
+        let help = Command::new(&self.ptxas).arg("--help").output()?.stdout;
         let has_level = |line: &str| line.starts_with(OPTION) && line.contains("min");
         let is_known = String::from_utf8_lossy(&help).lines().any(has_level);
         // A fixed number of threads keeps the cubin the same on every machine.
         Ok(if is_known { vec![format!("{OPTION}=min"), "--split-compile=4".to_owned()] } else { Vec::new() })
     }
 
-    /// The cubin if one was made, and what `ptxas` printed.
-    fn run(&self, ptx: &str, capability: u32) -> io::Result<(Option<Vec<u8>>, String)> {
-        let (source, cubin) = (self.scratch.join("device.ptx"), self.scratch.join("device.cubin"));
+    fn run_side_by_side(&self, ptx: &str, capabilities: &[u32]) -> Vec<Outcome> {
+        thread::scope(|scope| {
+            let runs: Vec<_> = capabilities.iter().map(|&wanted| scope.spawn(move || self.run(ptx, wanted))).collect();
+            runs.into_iter().map(|run| run.join().unwrap_or_else(|payload| panic::resume_unwind(payload))).collect()
+        })
+    }
+
+    fn run(&self, ptx: &str, capability: u32) -> Outcome {
+        let [source, cubin] = ["ptx", "cubin"].map(|kind| self.scratch.join(format!("cc{capability}.{kind}")));
         std::fs::write(&source, ptx)?;
-        let output = Command::new(self.ptxas)
+        let output = Command::new(&self.ptxas)
             .args(self.effort_flags(ptx)?)
             .arg(format!("-arch=sm_{capability}"))
             .arg("-v")

@@ -101,14 +101,17 @@ impl Program {
     }
 
     pub fn ptx(&mut self, gpu: GpuOptions) -> String {
-        self.try_nvptx(gpu).unwrap_or_else(|| panic!("{}", self.messages())).ptx
+        let code = self.try_nvptx(gpu).unwrap_or_else(|| panic!("{}", self.messages()));
+        assert!(code.images.wait(&mut self.diagnostics).is_some(), "{}", self.messages());
+        code.ptx
     }
 
     /// Runs `main`, for which `on_device` is the emulated form of `kernel`. The code is compiled for the GPU too.
     pub fn run(&mut self, trace: bool) -> Output {
         let lacks_libdevice =
             |program: &Self| toolkit().libdevice.is_none() && program.messages().contains("libdevice");
-        assert!(self.try_nvptx(toolkit()).is_some() || lacks_libdevice(self), "{}", self.messages());
+        let images = self.try_nvptx(toolkit()).and_then(|code| code.images.wait(&mut self.diagnostics));
+        assert!(images.is_some() || lacks_libdevice(self), "{}", self.messages());
 
         let (kernels, options) = (["kernel".to_owned()], Options::default());
         let emulated = accc_device::emulated(self.device.duplicate(), &kernels, &[], self.prepared(), TABLE, &options);
