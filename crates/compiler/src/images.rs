@@ -5,7 +5,6 @@
 use crate::spills::SpillAdvice;
 use accc_device::PendingImages;
 use accc_diagnostics::Diagnostics;
-use accc_llvm::{Machine, Module};
 
 pub struct LateImages {
     pub(crate) pending: Option<PendingImages>,
@@ -23,8 +22,7 @@ pub struct ImageModule {
 impl LateImages {
     /// Returns `None` when it reported errors.
     pub fn wait(self, diagnostics: &mut Diagnostics) -> Option<ImageModule> {
-        let module = Module::parse("").expect("an empty module is valid");
-        module.retarget(&Machine::new(&self.host_triple, "x86-64", "").expect("the host's module had this machine"));
+        let (module, _) = crate::empty_host_module(&self.host_triple);
         let mut remarks = String::new();
         if let Some(pending) = self.pending {
             let count = pending.most();

@@ -20,7 +20,7 @@ use accc_ir::directive::Directive;
 use accc_ir::options::{Applied, Options};
 use accc_ir::program::Program;
 use accc_ir::reach::ShapedMember;
-use accc_llvm::Machine;
+use accc_llvm::{Machine, Module};
 use regions::RegionCode;
 use routines::Routines;
 use spills::SpillAdvice;
@@ -121,6 +121,13 @@ fn run(steps: &[Step], compilation: &mut Compilation<'_>, output: &mut Output) -
         output.times.push((step.name, began.elapsed()));
         clean(compilation.diagnostics)
     })
+}
+
+fn empty_host_module(triple: &str) -> (Module, Machine) {
+    let machine = Machine::new(triple, "x86-64", "").expect("LLVM has the x86-64 target");
+    let module = Module::parse("").expect("an empty module is valid");
+    module.retarget(&machine);
+    (module, machine)
 }
 
 fn clean(diagnostics: &Diagnostics) -> Option<()> {

@@ -3,7 +3,7 @@
 use accc_device::{Carried, CudaCallers};
 use accc_diagnostics::Diagnostics;
 use accc_ir::options::GpuOptions;
-use accc_llvm::{Machine, Module};
+use accc_llvm::Module;
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -42,9 +42,7 @@ pub fn lead_to_cuda_image(callers: &CudaCallers<'_>, finder: &str) -> Vec<u8> {
 }
 
 fn host_object(fill: impl FnOnce(&Module)) -> Vec<u8> {
-    let machine = Machine::new("x86_64-pc-linux-gnu", "x86-64", "").expect("LLVM has the x86-64 target");
-    let host = Module::parse("").expect("an empty module is valid");
-    host.retarget(&machine);
+    let (host, machine) = crate::empty_host_module("x86_64-pc-linux-gnu");
     fill(&host);
     host.object(&machine).expect("the x86-64 target emits objects")
 }

@@ -3,6 +3,7 @@
 use super::Image;
 use crate::part;
 use accc_diagnostics::{Diagnostic, Diagnostics, Severity};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 use std::{io, panic, thread};
@@ -44,7 +45,8 @@ impl Assembler {
     /// A cubin for each capability that this `ptxas` knows.
     pub fn assemble(&self, ptx: &str, capabilities: &[u32], diagnostics: &mut Diagnostics) -> Option<Vec<Image>> {
         let mut images = Vec::new();
-        let outcomes = capabilities.chunks(AT_ONCE).flat_map(|group| self.run_side_by_side(ptx, group));
+        let input = self.write_input(ptx).map_err(|error| diagnostics.push(self.cannot_run(&error))).ok()?;
+        let outcomes = capabilities.chunks(AT_ONCE).flat_map(|group| self.run_side_by_side(&input, group));
         for (&capability, outcome) in capabilities.iter().zip(outcomes) {
             match outcome {
                 Ok((Some(bytes), said)) => {
@@ -65,12 +67,27 @@ impl Assembler {
                     return None;
                 }
                 Err(error) => {
-                    diagnostics.push(Diagnostic::error(format!("cannot run {}: {error}", self.ptxas.display())));
+                    diagnostics.push(self.cannot_run(&error));
                     return None;
                 }
             }
         }
         Some(images)
+    }
+
+    fn cannot_run(&self, error: &io::Error) -> Diagnostic {
+        Diagnostic::error(format!("cannot run {}: {error}", self.ptxas.display()))
+    }
+
+    /// Returns the arguments that are the same for every capability.
+    fn write_input(&self, ptx: &str) -> io::Result<Vec<OsString>> {
+        let source = self.scratch.join("device.ptx");
+        std::fs::write(&source, ptx)?;
+        let mut arguments: Vec<OsString> = self.effort_flags(ptx)?.into_iter().map(OsString::from).collect();
+        arguments.extend(self.relocatable.then(|| "-c".into()));
+        arguments.extend(ptx.contains("\t.loc\t").then(|| "-lineinfo".into()));
+        arguments.push(source.into());
+        Ok(arguments)
     }
 
     /// At full effort `ptxas` optimises a kernel together with all that it calls, which undoes the gain of cutting it into
@@ -87,25 +104,18 @@ impl Assembler {
         Ok(if is_known { vec![format!("{OPTION}=min"), "--split-compile=4".to_owned()] } else { Vec::new() })
     }
 
-    fn run_side_by_side(&self, ptx: &str, capabilities: &[u32]) -> Vec<Outcome> {
+    fn run_side_by_side(&self, input: &[OsString], capabilities: &[u32]) -> Vec<Outcome> {
         thread::scope(|scope| {
-            let runs: Vec<_> = capabilities.iter().map(|&wanted| scope.spawn(move || self.run(ptx, wanted))).collect();
+            let runs: Vec<_> =
+                capabilities.iter().map(|&wanted| scope.spawn(move || self.run(input, wanted))).collect();
             runs.into_iter().map(|run| run.join().unwrap_or_else(|payload| panic::resume_unwind(payload))).collect()
         })
     }
 
-    fn run(&self, ptx: &str, capability: u32) -> Outcome {
-        let [source, cubin] = ["ptx", "cubin"].map(|kind| self.scratch.join(format!("cc{capability}.{kind}")));
-        std::fs::write(&source, ptx)?;
-        let output = Command::new(&self.ptxas)
-            .args(self.effort_flags(ptx)?)
-            .arg(format!("-arch=sm_{capability}"))
-            .arg("-v")
-            .args(self.relocatable.then_some("-c"))
-            .args(ptx.contains("\t.loc\t").then_some("-lineinfo"))
-            .arg("-o")
-            .args([&cubin, &source])
-            .output()?;
+    fn run(&self, input: &[OsString], capability: u32) -> Outcome {
+        let cubin = self.scratch.join(format!("cc{capability}.cubin"));
+        let mut ptxas = Command::new(&self.ptxas);
+        let output = ptxas.args([&format!("-arch=sm_{capability}"), "-v", "-o"]).arg(&cubin).args(input).output()?;
         let bytes = output.status.success().then(|| std::fs::read(&cubin)).transpose()?;
         let said = String::from_utf8_lossy(&output.stderr);
         let is_wanted = |line: &&str| bytes.is_some() || !(line.starts_with("ptxas info") || line.starts_with(' '));
