@@ -23,7 +23,7 @@ use crate::outline::Template;
 use crate::sequential;
 use accc_ir::directive::Kind;
 use accc_ir::program::{Program, Region};
-use accc_ir::schedule::Schedule;
+use accc_ir::schedule::{Plan, Schedule};
 use accc_lift::intrinsic;
 use accc_lift::nest::Handles;
 use accc_llvm::{Flow, Module, Node, Value};
@@ -67,11 +67,11 @@ pub fn split(
     let launcher = Launcher { module, template, nest: &region.nest, handles, flow: Flow::new(function), estimable };
     let estimates: Vec<_> = pieces.iter().map(|piece| launcher.estimate(plan(piece), piece)).collect();
     pieces::share_memory(module, function, &pieces, handles);
+    // Before any cut, after which an address from an earlier kernel no longer shows its base.
+    let exclusive: Vec<_> = pieces.iter().map(|piece| exclusive_inputs(piece, plan(piece), handles)).collect();
 
     let (construct, mut kernels) = (&program.constructs[region.construct], Vec::new());
-    for (piece, estimates) in pieces.iter().zip(estimates) {
-        let exclusive: Vec<Value> =
-            plan(piece).iter().flat_map(|it| &it.exclusive).map(|&base| handles.bases[base]).collect();
+    for ((piece, estimates), exclusive) in pieces.iter().zip(estimates).zip(exclusive) {
         let line = piece.line.unwrap_or(construct.directive.span.line);
         let (call, result_bytes, result_type) =
             cut::cut(module, piece, &kernel_name(&construct.function, line), &exclusive);
@@ -84,6 +84,13 @@ pub fn split(
         });
     }
     kernels
+}
+
+/// The pointers that are a kernel's only way to their memory. An address that the launcher works out from one would
+/// arrive as a second parameter, which `noalias` on the first would deny.
+fn exclusive_inputs(piece: &pieces::Piece, plan: Option<&Plan>, handles: &Handles) -> Vec<Value> {
+    let bases = plan.iter().flat_map(|it| &it.exclusive).map(|&base| handles.bases[base]);
+    bases.filter(|&base| !piece.takes_address_from(base)).collect()
 }
 
 /// Leaves in a region only the intrinsics that its kernels' lowering needs.

@@ -37,6 +37,19 @@ impl Piece {
             .any(|user| self.defines(user) || (user.is(Opcode::GetElementPtr) && self.uses(user)))
     }
 
+    /// Whether the piece uses an address that code outside it works out from `base`.
+    pub fn takes_address_from(&self, base: Value) -> bool {
+        let derives = |user: &Value| {
+            let opcodes = [Opcode::GetElementPtr, Opcode::Phi, Opcode::Select, Opcode::Freeze];
+            opcodes.into_iter().any(|opcode| user.is(opcode)) && !self.defines(*user)
+        };
+        let (mut seen, mut pending) = (HashSet::new(), vec![base]);
+        while let Some(address) = pending.pop() {
+            pending.extend(address.users().into_iter().filter(|user| derives(user) && seen.insert(*user)));
+        }
+        seen.iter().any(|address| address.users().into_iter().any(|user| self.defines(user)))
+    }
+
     pub fn instructions(&self) -> Vec<Value> {
         self.blocks.iter().flat_map(|block| block.instructions()).collect()
     }
