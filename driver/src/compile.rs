@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use crate::invocation::Goal;
 use crate::plan::{Plan, Unit};
 use crate::session::{self, Reported, Session};
-use crate::{Build, clang, translate};
+use crate::{Build, clang, images, translate};
 
 /// Compiles every unit, so that one run reports the errors of all.
 pub fn all(build: &Build, plan: &Plan, session: &Session) -> Result<()> {
@@ -49,8 +49,8 @@ fn with_openacc(build: &Build, unit: &Unit, session: &Session) -> Result<()> {
     }
     session.apart(&format!("compiling {}", unit.source), || translate::with_openacc(build, unit))?;
 
-    if translate::kept_ptx(unit).exists() {
-        session.deliver(&translate::kept_ptx(unit), &unit.renamed("ptx"))?;
+    if images::kept_ptx(unit).exists() {
+        session.deliver(&images::kept_ptx(unit), &unit.renamed("ptx"))?;
     }
     if let Goal::Text(_) = build.invocation.goal {
         session.deliver(&translate::result(unit), &unit.output)?;

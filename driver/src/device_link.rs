@@ -16,7 +16,7 @@ use memchr::memmem;
 
 use crate::plan::Link;
 use crate::session::{self, Session};
-use crate::{Build, inline, translate};
+use crate::{Build, inline, messages, translate};
 
 /// Starts the name of the function that a device link defines for each CUDA object.
 pub const REGISTRATION: &str = "__cudaRegisterLinkedBinary";
@@ -95,7 +95,7 @@ pub fn add_to(build: &Build, link: &Link, mut trial: Command, linked: &Path, ses
 }
 
 fn join_callers(build: &Build, callers: &CudaCallers<'_>, cuda: &CudaCode, scratch: &Path) -> Result<()> {
-    translate::reporting(build, |_| {
+    messages::reporting(build, |_| {
         if callers.count > 0 {
             translate::write(&scratch.join(KERNELS), callers.join(cuda).map_err(|why| anyhow!(why))?.as_bytes())?;
         }

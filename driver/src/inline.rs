@@ -13,7 +13,7 @@ use elf::{ElfStream, endian::AnyEndian};
 
 use crate::plan::Link;
 use crate::session::Session;
-use crate::{Build, translate};
+use crate::{Build, messages, translate};
 
 const OBJECT: &str = "inlined.o";
 
@@ -50,7 +50,7 @@ pub fn object(build: &Build, link: &Link, linked: &Path, session: &Session) -> R
 }
 
 fn write_object(build: &Build, objects: &[Carried], scratch: &Path) -> Result<()> {
-    translate::reporting(build, |diagnostics| {
+    messages::reporting(build, |diagnostics| {
         let inlined = accc_compiler::inline_routines(objects, &translate::gpu_options(build), scratch, diagnostics);
         for (number, ptx) in (1..).zip(&inlined.ptx) {
             translate::write(&scratch.join(ptx_extension(number)), ptx.as_bytes())?;

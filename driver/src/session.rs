@@ -131,16 +131,9 @@ impl Session {
         let fork = self.uninterrupted(|| Fork::start(&[("TMPDIR", self.scratch.as_os_str())], main));
         let status = fork.context("cannot start a process")?.wait();
         self.end_step(began);
-        let status = status?;
-        match status.signal() {
-            Some(SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV | SIGTRAP) => bail!(
-                "internal error while {doing} ({status})\n\
-                 This is a fault in accc. Please report it with the command and the output of the same command with `-E -dD`."
-            ),
-            Some(_) => bail!("{doing} was stopped by {status}"),
-            None if status.success() => Ok(()),
-            None => Err(Reported.into()),
-        }
+        // A fork that failed may have left its own behind.
+        self.uninterrupted(signals::end_descendants);
+        ended(doing, status?)
     }
 
     /// Runs a step in which Clang writes `output`, and removes what Clang leaves if it does not finish.
@@ -216,6 +209,19 @@ fn replace(source: &mut File, to: &Path) -> io::Result<()> {
     copy.as_file().set_permissions(source.metadata()?.permissions())?;
     copy.persist(to)?;
     Ok(())
+}
+
+/// Explains how a fork ended, unless it has done so itself.
+pub fn ended(doing: &str, status: ExitStatus) -> Result<()> {
+    match status.signal() {
+        Some(SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV | SIGTRAP) => bail!(
+            "internal error while {doing} ({status})\n\
+             This is a fault in accc. Please report it with the command and the output of the same command with `-E -dD`."
+        ),
+        Some(_) => bail!("{doing} was stopped by {status}"),
+        None if status.success() => Ok(()),
+        None => Err(Reported.into()),
+    }
 }
 
 pub fn succeeded(command: &Command, status: ExitStatus) -> Result<()> {

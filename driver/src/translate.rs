@@ -4,67 +4,45 @@
 //! output in place.
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Write};
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, panic, thread};
 
 use accc_abi::targets;
-use accc_compiler::{Emit, ImageModule, Input, LateImages, Output};
+use accc_compiler::{Emit, Input, Output};
 use accc_diagnostics::{Diagnostic, Diagnostics};
 use accc_frontend::{Language, Plain, Request, Translation};
 use accc_ir::options::{Applied, GpuOptions, Options};
 use anyhow::{Context, Result, anyhow};
 
+use crate::images::{self, Pending};
 use crate::invocation::Goal;
+use crate::messages::{in_colour, reporting};
 use crate::plan::Unit;
-use crate::remedies::{Cure, Sources};
 use crate::session::{self, Echo, Reported};
 use crate::{Build, clang, gpus};
-
-/// The passes recurse over nested statements and expressions.
-const STACK_BYTES: usize = 256 << 20;
 
 /// Host bitcode, or the text for `--emit`. Absent when the file needs no translation.
 pub fn result(unit: &Unit) -> PathBuf {
     unit.scratch.join("translated")
 }
 
-pub fn kept_ptx(unit: &Unit) -> PathBuf {
-    unit.scratch.join("kept.ptx")
-}
-
-/// The bitcode of the GPU images, which Clang links into the [`result`].
-fn image_module(unit: &Unit) -> PathBuf {
-    unit.scratch.join("images.bc")
-}
-
 /// What is left to do after translation.
 struct Rest {
     clang: Option<Command>,
-    /// `ptxas` may still be running.
-    images: Option<LateImages>,
+    images: Option<Pending>,
 }
 
 pub fn with_openacc(build: &Build, unit: &Unit) -> Result<()> {
     match reporting(build, |diagnostics| translate(build, unit, diagnostics))? {
-        Rest { clang: None, images: None } => Ok(()),
-        Rest { clang: None, images: Some(images) } => write_images(build, unit, images),
+        Rest { clang: None, images } => images.map_or(Ok(()), |images| images.wait(unit)),
         Rest { clang: Some(clang), images: None } => finish_with(build, clang),
         Rest { clang: Some(mut clang), images: Some(images) } => {
-            let program = &build.invocation.personality.name;
-            let write = || session::exit_status(program, write_images(build, unit, images)) == 0;
-            clang_succeeded(build, accc_process::clang::finish_with_late(shown(build, &mut clang), write))
+            let wait = || session::exit_status(&build.invocation.personality.name, images.wait(unit)) == 0;
+            clang_succeeded(build, accc_process::clang::finish_with_late(shown(build, &mut clang), wait))
         }
     }
-}
-
-fn write_images(build: &Build, unit: &Unit, images: LateImages) -> Result<()> {
-    let ImageModule { bitcode, remarks } = reporting(build, |said| Ok(images.wait(said).ok_or(Reported)?))?;
-    if build.invocation.remarks {
-        eprint!("{remarks}");
-    }
-    write(&image_module(unit), &bitcode)
 }
 
 pub fn without_openacc(build: &Build, unit: &Unit) -> Result<()> {
@@ -91,7 +69,7 @@ fn on_plain(build: &Build, unit: &Unit, plain: Plain) -> Result<Command> {
 /// The run of Clang that takes a translated unit to the goal, if that lies further on.
 pub fn back_end(build: &Build, unit: &Unit) -> Option<Command> {
     let is_reached = matches!(build.invocation.goal, Goal::Checked | Goal::Text(_));
-    let images = (build.invocation.options.targets & targets::GPU != 0).then(|| image_module(unit));
+    let images = (build.invocation.options.targets & targets::GPU != 0).then(|| images::module(unit));
     (!is_reached).then(|| clang::on_bitcode(build, unit, &result(unit), images.as_deref()))
 }
 
@@ -112,40 +90,6 @@ fn shown<'a>(build: &Build, command: &'a mut Command) -> &'a mut Command {
         session::show(command);
     }
     command
-}
-
-/// Does a fork's work on a large stack, and prints its messages.
-pub fn reporting<T: Send>(build: &Build, work: impl FnOnce(&mut Diagnostics) -> Result<T> + Send) -> Result<T> {
-    let mut diagnostics = Diagnostics::default();
-    let outcome = thread::scope(|scope| {
-        let thread = thread::Builder::new().stack_size(STACK_BYTES);
-        let running = thread
-            .spawn_scoped(scope, || work(&mut diagnostics))
-            .context("cannot reserve the compiler's stack; see `ulimit -v`")?;
-        running.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
-    });
-    let mut sources = Sources::default();
-    diagnostics.iter().for_each(|diagnostic| show(build, diagnostic.clone(), &mut sources));
-    if build.toolchain.cuda.libdevice().is_none() && diagnostics.iter().any(|said| said.title.contains("libdevice")) {
-        eprintln!("{}: note: {}", build.invocation.personality.name, build.toolchain.cuda.advice());
-    }
-    if diagnostics.has_errors() { Err(Reported.into()) } else { outcome }
-}
-
-/// Prints a message, and records its fix.
-fn show(build: &Build, mut diagnostic: Diagnostic, sources: &mut Sources) {
-    let cure = diagnostic.remedy.as_deref().and_then(|remedy| Cure::of(remedy, sources));
-    if let Some(cure) = &cure {
-        if !cure.steps().is_empty() {
-            diagnostic = diagnostic.help(cure.steps().join("; "));
-        }
-        diagnostic = diagnostic.note(cure.record());
-    }
-    eprint!("{}", accc_diagnostics::render(&diagnostic, in_colour(build)));
-    let is_for_editor = build.invocation.clang_flags.iter().any(|flag| flag == "-fdiagnostics-parseable-fixits");
-    if let Some(cure) = cure.filter(|_| is_for_editor) {
-        eprint!("{}", cure.parseable());
-    }
 }
 
 /// The directory for the files of the front end and the compiler proper.
@@ -213,7 +157,7 @@ fn compile_regions(
     input: &Input,
     options: &Options,
     diagnostics: &mut Diagnostics,
-) -> Result<Option<LateImages>> {
+) -> Result<Option<Pending>> {
     let invocation = &build.invocation;
     let emit = if let Goal::Text(emit) = invocation.goal { emit } else { Emit::Host };
     let Output { bytes, remarks, ptx, images, applied, times } =
@@ -227,11 +171,11 @@ fn compile_regions(
     if let Some(record) = &invocation.optimization_record {
         record_optimizations(record, &applied).with_context(|| format!("cannot write {record}"))?;
     }
-    if invocation.keep_ptx && options.targets & targets::GPU != 0 && !matches!(emit, Emit::AccIr(_)) {
-        write(&kept_ptx(unit), ptx.as_bytes())?;
+    if options.targets & targets::GPU != 0 && matches!(emit, Emit::Ptx | Emit::Llvm) {
+        images::keep_ptx(build, unit, &ptx)?;
     }
     write(&result(unit), &bytes)?;
-    Ok(images)
+    images.map_or(Ok(None), |images| images::start(build, unit, images, diagnostics))
 }
 
 /// Several compilations may share the file, so each adds its lines in one write.
@@ -264,15 +208,6 @@ pub fn gpu_options(build: &Build) -> GpuOptions {
         gpu.capabilities = gpus::native_capabilities();
     }
     gpu
-}
-
-fn in_colour(build: &Build) -> bool {
-    let asked = build.invocation.clang_flags.iter().rev().find_map(|flag| match flag.as_str() {
-        "-fcolor-diagnostics" | "-fdiagnostics-color" | "-fdiagnostics-color=always" => Some(true),
-        "-fno-color-diagnostics" | "-fno-diagnostics-color" | "-fdiagnostics-color=never" => Some(false),
-        _ => None,
-    });
-    asked.unwrap_or_else(|| io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none())
 }
 
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {

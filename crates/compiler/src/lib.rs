@@ -61,9 +61,9 @@ pub struct Output {
     pub bytes: Vec<u8>,
     /// The text of `-Minfo=accel`.
     pub remarks: String,
-    /// Empty unless there is code for a GPU.
+    /// Empty for [`Emit::Host`], where `images` give it, and unless there is code for a GPU.
     pub ptx: String,
-    /// `None` unless the GPU is a target, and the steps went as far as its code.
+    /// For [`Emit::Host`], if the GPU is a target.
     pub images: Option<LateImages>,
     pub applied: Vec<Applied>,
     /// Each step that ran.
@@ -95,23 +95,23 @@ pub fn compile(input: &Input<'_>, options: &Options, emit: Emit, diagnostics: &m
         return Some(Output { bytes: compilation.program.to_string().into_bytes(), ..output });
     }
     run(&steps::device_code(), &mut compilation, &mut output)?;
-    output.images = (options.targets & accc_abi::targets::GPU != 0).then(|| LateImages {
-        pending: compilation.built.images.take(),
+    let images = LateImages {
+        code: compilation.built.gpu.take(),
         host_triple: compilation.host.triple(),
         advice: SpillAdvice::new(&compilation.program, &compilation.built.code, options),
-    });
-    output.ptx = std::mem::take(&mut compilation.built.ptx);
-    output.bytes = match emit {
-        Emit::Host => {
-            run(&steps::host_code(), &mut compilation, &mut output)?;
-            output.remarks += &compilation.between_kernels.remarks;
-            output.applied.append(&mut compilation.between_kernels.applied);
-            compilation.host.bitcode()
-        }
-        Emit::Ptx => output.ptx.clone().into_bytes(),
-        Emit::Llvm | Emit::AccIr(_) => compilation.built.listing.into_bytes(),
     };
-    Some(output)
+    if emit != Emit::Host {
+        let mut listing = compilation.built.listing;
+        let wanted = (emit == Emit::Llvm).then_some(&mut listing);
+        let ImageModule { remarks, ptx, .. } = images.finish_with_listing(wanted, compilation.diagnostics)?;
+        let text = if emit == Emit::Ptx { ptx.clone() } else { listing };
+        return Some(Output { bytes: text.into_bytes(), remarks: output.remarks + &remarks, ptx, ..output });
+    }
+    run(&steps::host_code(), &mut compilation, &mut output)?;
+    output.remarks += &compilation.between_kernels.remarks;
+    output.applied.append(&mut compilation.between_kernels.applied);
+    output.images = (options.targets & accc_abi::targets::GPU != 0).then_some(images);
+    Some(Output { bytes: compilation.host.bitcode(), ..output })
 }
 
 fn run(steps: &[Step], compilation: &mut Compilation<'_>, output: &mut Output) -> Option<()> {

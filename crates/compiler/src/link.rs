@@ -27,7 +27,7 @@ pub fn inline_routines(
         for user in objects.iter().filter(|&object| object.calls_other_files() && seen.insert(object)) {
             let Some(chosen) = accc_device::with_providers(user, objects) else { continue };
             let Some(joined) = accc_device::join(&chosen, gpu, scratch, diagnostics) else { continue };
-            if let Some(images) = joined.images.wait(diagnostics) {
+            if let Some(images) = joined.plan.make(&joined.ptx, diagnostics) {
                 accc_codegen::host::define_linked(host, user, &chosen[1..], &images);
                 ptx.push(joined.ptx);
             }

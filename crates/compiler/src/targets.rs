@@ -5,7 +5,7 @@ use accc_abi::{ImportKind, kernel_flags, targets};
 use accc_codegen::host::{DeviceCode, KernelCode, ReachedGlobal, add_entry};
 use accc_codegen::kernel::{KernelFunction, Version, emit_launch};
 use accc_codegen::lower::{self, Lowered, Role, Target};
-use accc_device::{Interface, PendingImages, Root};
+use accc_device::{Interface, Nvptx, Root};
 use accc_diagnostics::Diagnostics;
 use accc_ir::directive::Level;
 use accc_ir::options::Options;
@@ -24,10 +24,9 @@ pub struct Built {
     pub cpu_modules: Vec<(Module, Vec<String>)>,
     /// For each region.
     pub globals: Vec<Vec<ReachedGlobal>>,
-    /// What `--emit=llvm` shows.
+    /// What `--emit=llvm` shows, unless there is GPU code.
     pub listing: String,
-    pub ptx: String,
-    pub images: Option<PendingImages>,
+    pub gpu: Option<Nvptx>,
 }
 
 /// A `routine gang` that another file's multicore kernel calls has this before its name.
@@ -234,20 +233,10 @@ fn finish_simt(
         built.cpu_modules.push((emulated.module, private));
     }
     if on_gpu || emit == Emit::Ptx {
-        let (table, scratch) = (&code.import_table, unit.input.scratch);
-        let nvptx = accc_device::nvptx(
-            module,
-            &names,
-            &routines.exported,
-            &prepared,
-            table,
-            unit.options,
-            emit == Emit::Llvm,
-            scratch,
-            diagnostics,
-        )?;
-        (code.image_count, code.carried) = (nvptx.images.most(), nvptx.carried);
-        (built.listing, built.ptx, built.images) = (nvptx.llvm, nvptx.ptx, Some(nvptx.images));
+        let (exported, scratch) = (&routines.exported, unit.input.scratch);
+        let mut gpu = accc_device::nvptx(module, &names, exported, &prepared, unit.options, scratch, diagnostics)?;
+        (code.image_count, code.carried) = (gpu.plan.most(), gpu.carried.take());
+        built.gpu = Some(gpu);
     }
     (code.imports, code.needs, code.provides) = (prepared.imports, prepared.needs, routines.exported.clone());
     Some(())

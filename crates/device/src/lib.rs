@@ -40,7 +40,8 @@ pub use indirect::Targets as IndirectCalls;
 pub use library::{is_builtin, is_pure};
 pub use names::{demangle, routine_symbol};
 pub use nvptx::{
-    CARRIED_SECTION, Carried, CudaCallers, CudaCode, Image, Nvptx, PendingImages, Spill, join, nvptx, with_providers,
+    CARRIED_SECTION, Carried, CudaCallers, CudaCode, Emitted, Image, ImagePlan, Nvptx, Spill, join, nvptx,
+    with_providers,
 };
 pub use partition::partition_long_functions;
 pub use prepare::{Interface, Prepared, Root, prepare};

@@ -5,12 +5,15 @@
 #include <clang/Driver/Job.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/FrontendTool/Utils.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/IR/Module.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Linker/Linker.h>
-#include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/RegisterTargetPassConfigCallback.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/Transforms/IPO/Internalize.h>
 #include <unistd.h>
@@ -21,14 +24,21 @@ struct LateBitcode {
     void *state;
 };
 
-// Does what `-mlink-builtin-bitcode` does, but as the optimiser's last pass, and has the file written first.
-struct LinkLate : llvm::PassInfoMixin<LinkLate> {
+// Does what `-mlink-builtin-bitcode` does for a file of data, but only when the last function's code is all but emitted. LLVM
+// emits variables after functions.
+struct LinkLate : llvm::FunctionPass {
+    static inline char ID = 0;
     LateBitcode late;
     std::string path;
 
-    static bool isRequired() { return true; }
+    LinkLate(LateBitcode late, std::string path) : FunctionPass(ID), late(late), path(std::move(path)) {}
 
-    llvm::PreservedAnalyses run(llvm::Module &module, llvm::ModuleAnalysisManager &) {
+    void getAnalysisUsage(llvm::AnalysisUsage &usage) const override { usage.setPreservesAll(); }
+
+    bool runOnFunction(llvm::Function &function) override {
+        llvm::Module &module = *function.getParent();
+        auto is_defined = [](const llvm::Function &it) { return !it.isDeclaration(); };
+        if (std::any_of(std::next(function.getIterator()), module.end(), is_defined)) return false;
         // The writer has said what failed, and the driver removes Clang's unfinished output.
         if (!late.write(late.state)) _exit(1);
         llvm::SMDiagnostic fault;
@@ -38,17 +48,23 @@ struct LinkLate : llvm::PassInfoMixin<LinkLate> {
         };
         if (!other || llvm::Linker::linkModules(module, std::move(other), llvm::Linker::LinkOnlyNeeded, internalize))
             llvm::report_fatal_error(llvm::Twine("cannot link ") + path);
-        return llvm::PreservedAnalyses::none();
+        return false;
     }
 };
 
+// Bitcode in the output must be whole before the back end starts.
+static bool emits_only_machine_code(const clang::FrontendOptions &frontend, const clang::CodeGenOptions &code) {
+    auto action = frontend.ProgramAction;
+    bool keeps_bitcode = code.PrepareForLTO || code.getEmbedBitcode() != clang::CodeGenOptions::Embed_Off;
+    return (action == clang::frontend::EmitObj || action == clang::frontend::EmitAssembly) && !keeps_bitcode;
+}
+
+// For the process's last compilation only, as it stays in force.
 static void put_off_last_link(clang::CodeGenOptions &code, LateBitcode late) {
-    LinkLate pass{{}, late, code.LinkBitcodeFiles.back().Filename};
+    std::string path = code.LinkBitcodeFiles.back().Filename;
     code.LinkBitcodeFiles.pop_back();
-    code.PassBuilderCallbacks.push_back([pass](llvm::PassBuilder &builder) {
-        builder.registerOptimizerLastEPCallback([pass](llvm::ModulePassManager &passes, auto, auto) {
-            passes.addPass(LinkLate(pass));
-        });
+    new llvm::RegisterTargetPassConfigCallback([=](auto &, auto &, llvm::TargetPassConfig *passes) {
+        passes->insertPass(&llvm::PatchableFunctionID, new LinkLate(late, path));
     });
 }
 
@@ -74,8 +90,10 @@ extern "C" int accc_clang(int count, const char **arguments, bool is_last, const
     bool changes_llvm = !frontend.LLVMArgs.empty() || !frontend.Plugins.empty() || !code.PassPlugins.empty();
     if (has_reports || (changes_llvm && !is_last)) return -1;
     if (!llvm::Triple(compiler->getTargetOpts().Triple).isX86()) return -1;
-    if (late && code.DisableLLVMPasses) return -1;
-    if (late) put_off_last_link(code, *late);
+    if (late && emits_only_machine_code(frontend, code))
+        put_off_last_link(code, *late);
+    else if (late && !late->write(late->state))
+        return 1;
 
     llvm::InitializeNativeTarget();
     if (frontend.ProgramAction != clang::frontend::PrintPreprocessedInput) {

@@ -74,7 +74,8 @@ pub fn finish_with(command: &mut Command) -> io::Result<u8> {
 }
 
 /// As [`finish_with`], for a command whose last `-mlink-builtin-bitcode` names a file that `write` has yet to make. If
-/// that fails, it says why and returns false. The library calls it after optimising, so what it waits for runs meanwhile.
+/// that fails, it says why and returns false. The library calls it as late as it can, so what it waits for runs meanwhile.
+/// The file may define only variables, and no function may name them.
 pub fn finish_with_late(command: &mut Command, write: impl FnOnce() -> bool) -> io::Result<u8> {
     type Writer<'a> = &'a mut dyn FnMut() -> bool;
 
@@ -83,7 +84,6 @@ pub fn finish_with_late(command: &mut Command, write: impl FnOnce() -> bool) -> 
         unsafe { (*writer.cast::<Writer<'_>>())() }
     }
 
-    // Some pipelines run their last passes twice.
     let mut unwritten = Some(write);
     let mut writer: Writer<'_> = &mut || unwritten.take().is_none_or(|write| write());
     match in_place(command, true, Some(&LateBitcode { write: call, state: (&raw mut writer).cast() })) {

@@ -1,4 +1,4 @@
-//! `ptxas` runs beside the host's compilation, and its cubins still reach the program.
+//! The GPU's code is finished beside the host's compilation, and its cubins still reach the program.
 
 use crate::{Folder, SUM, assert_has};
 
@@ -19,9 +19,9 @@ fn loaded(folder: &Folder, capability: u32) -> String {
 }
 
 #[test]
-fn clang_starts_its_object_before_ptxas_has_ended() {
-    let folder = with_mock_ptxas("await 'sum-*.o.tmp'");
-    folder.succeed("NVHPC_CUDA_HOME=. accc -acc=gpu -gpu=cc80 -O2 -c sum.c; accc -acc=gpu sum.o");
+fn clang_emits_functions_before_ptxas_has_ended() {
+    let folder = with_mock_ptxas("await sum.su");
+    folder.succeed("NVHPC_CUDA_HOME=. accc -acc=gpu -gpu=cc80 -O2 -fstack-usage -c sum.c; accc -acc=gpu sum.o");
     assert_eq!(loaded(&folder, 80), "fake libcuda: a cubin\n");
 }
 
@@ -50,6 +50,25 @@ fn a_late_failure_of_ptxas_keeps_the_old_output() {
 }
 
 #[test]
+fn a_crash_in_the_gpus_half_is_an_internal_error_and_leaves_nothing_running() {
+    let folder = with_mock_ptxas("echo $$ >pid; kill -ABRT $PPID; exec sleep 60");
+    folder.succeed("echo old | tee sum.o pid");
+    folder.succeed("! NVHPC_CUDA_HOME=. accc -acc=gpu -gpu=cc80 -c sum.c 2>said; ! kill -0 $(cat pid)");
+    assert_has(&folder.output("cat said"), "internal error while compiling the GPU code of sum.c");
+    assert_eq!(folder.output("cat sum*.o*"), "old\n");
+}
+
+#[test]
+fn a_long_file_with_no_cubin_gets_its_ptx() {
+    let statements: String = (0..400).map(|k| format!("if (x[i] > {k}) x[i] = x[i] * x[i] - {k};\n")).collect();
+    let region = "#pragma acc parallel loop copy(x)\nfor (int i = 0; i < 9; i++)";
+    let folder =
+        Folder::with(&[("long.c", &format!("double x[9];\nint main(void) {{\n{region} {{\n{statements}}}}}"))]);
+    folder.succeed("accc -acc=gpu -gpu=keep -O2 long.c; grep -q '.entry main_' long.ptx");
+    assert_has(&loaded(&folder, 80), "fake libcuda: ");
+}
+
+#[test]
 fn every_way_through_clang_keeps_the_cubin() {
     let other = SUM.replace("int main", "__attribute__((constructor)) void other");
     let folder = Folder::with(&[("sum.c", SUM), ("other.c", &other)]);
@@ -59,6 +78,8 @@ fn every_way_through_clang_keeps_the_cubin() {
         ("-O2 -v -c", "sum.o other.o"),
         ("-O2 -S", "sum.s other.s"),
         ("-O2 -flto -ffat-lto-objects -c", "sum.o other.o"),
+        ("-O2 -fembed-bitcode -c", "sum.o other.o"),
+        ("-O2 -ffunction-sections -fdata-sections -c", "sum.o other.o"),
         ("-O2 -Xclang -disable-llvm-passes -c", "sum.o other.o"),
     ] {
         folder.succeed(&format!("accc -acc=gpu -gpu=cc80 {flags} sum.c other.c; accc -acc=gpu {outputs}"));

@@ -41,7 +41,7 @@ fn compile_source(name: &str, source: &str, options: &Options, emit: Emit) -> (O
         Input { file: name, bitcode: &bitcode, directives: &directives, shapes: &shapes, scratch: scratch.path() };
     let output = compile(&input, options, emit, &mut diagnostics).and_then(|mut output| {
         if let Some(images) = output.images.take() {
-            output.remarks += &images.wait(&mut diagnostics)?.remarks;
+            output.remarks += &images.finish(&mut diagnostics)?.remarks;
         }
         Some(output)
     });

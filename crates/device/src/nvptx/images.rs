@@ -1,8 +1,10 @@
-//! A module's GPU code in the forms that the driver loads. `ptxas` makes the cubins while the compiler goes on.
+//! A module's GPU code in the forms that the driver loads.
 
+use super::Target;
 use super::ptxas::{Assembler, Spill};
 use accc_diagnostics::Diagnostics;
-use std::{panic, thread};
+use accc_ir::options::GpuOptions;
+use std::path::Path;
 
 /// PTX (NUL-terminated) or a cubin.
 pub struct Image {
@@ -13,53 +15,45 @@ pub struct Image {
     pub spills: Vec<Spill>,
 }
 
-/// Dropping it waits too, so that no `ptxas` outlives the compiler.
-pub struct PendingImages {
-    ptx: Option<Image>,
-    most_cubins: usize,
-    assembly: Option<thread::JoinHandle<(Option<Vec<Image>>, Diagnostics)>>,
+/// Which images a module gets. That is settled before its code is.
+pub struct ImagePlan {
+    /// That of the PTX.
+    capability: u32,
+    assembler: Option<Assembler>,
 }
 
-impl PendingImages {
-    pub(super) fn ptx_alone(ptx: &str, capability: u32) -> Self {
-        let bytes = [ptx.as_bytes(), b"\0"].concat();
-        let ptx = Some(Image { capability, binary: false, bytes, spills: Vec::new() });
-        Self { ptx, most_cubins: 0, assembly: None }
+impl ImagePlan {
+    /// Only `loadable` code gets cubins: it has kernels, and calls no other file. Other code is assembled only for what
+    /// `ptxas` says of it.
+    pub(super) fn new(target: &Target, gpu: &GpuOptions, loadable: bool, scratch: &Path) -> Self {
+        let only_for_report = target.requested.is_empty() && gpu.ptx_info;
+        let capabilities = if only_for_report { vec![target.capability] } else { target.requested.clone() };
+        let ptxas = gpu.ptxas.clone().filter(|_| !capabilities.is_empty() && (loadable || gpu.ptx_info));
+        let assembler = ptxas.map(|ptxas| Assembler {
+            ptxas,
+            capabilities,
+            scratch: scratch.to_owned(),
+            verbose: gpu.ptx_info,
+            relocatable: !loadable,
+        });
+        Self { capability: target.capability, assembler }
     }
 
-    /// Relocatable code is assembled only for what `ptxas` says of it.
-    pub(super) fn start(ptx: &str, capability: u32, assembler: Assembler, wanted: Vec<u32>) -> Self {
-        let mut images = Self::ptx_alone(ptx, capability);
-        images.most_cubins = if assembler.relocatable { 0 } else { wanted.len() };
-        let ptx = ptx.to_owned();
-        images.assembly = Some(thread::spawn(move || {
-            let mut said = Diagnostics::default();
-            (assembler.assemble(&ptx, &wanted, &mut said), said)
-        }));
-        images
+    pub(super) fn runs_ptxas(&self) -> bool {
+        self.assembler.is_some()
     }
 
     /// There will be fewer if `ptxas` does not know some capability.
     pub fn most(&self) -> usize {
-        self.most_cubins + 1
+        self.assembler.as_ref().filter(|it| !it.relocatable).map_or(0, |it| it.capabilities.len()) + 1
     }
 
     /// The cubins, then the PTX. `None` when it reported errors.
-    pub fn wait(mut self, diagnostics: &mut Diagnostics) -> Option<Vec<Image>> {
-        let mut images = Vec::new();
-        if let Some(assembly) = self.assembly.take() {
-            let (cubins, said) = assembly.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
-            said.iter().for_each(|diagnostic| diagnostics.push(diagnostic.clone()));
-            images = cubins?;
-            images.truncate(self.most_cubins);
-        }
-        images.extend(self.ptx.take());
+    pub fn make(&self, ptx: &str, diagnostics: &mut Diagnostics) -> Option<Vec<Image>> {
+        let mut images = self.assembler.as_ref().map_or(Some(Vec::new()), |it| it.assemble(ptx, diagnostics))?;
+        images.truncate(self.most() - 1);
+        let bytes = [ptx.as_bytes(), b"\0"].concat();
+        images.push(Image { capability: self.capability, binary: false, bytes, spills: Vec::new() });
         Some(images)
-    }
-}
-
-impl Drop for PendingImages {
-    fn drop(&mut self) {
-        self.assembly.take().map(thread::JoinHandle::join);
     }
 }

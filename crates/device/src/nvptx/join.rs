@@ -3,7 +3,7 @@
 //! Each module was compiled as if any routine of another file might wait for other threads (see [`crate::threads`]), so
 //! none promises what inlining would make false. Each keeps its own import table, under its own name.
 
-use super::{Carried, CudaCode, Nvptx, Target};
+use super::{Carried, CudaCode, Emitted, ImagePlan, Target};
 use crate::graph::{functions_named, prune};
 use accc_diagnostics::{Diagnostic, Diagnostics};
 use accc_ir::options::GpuOptions;
@@ -83,8 +83,8 @@ impl<'a> CudaCallers<'a> {
     }
 }
 
-/// The images of the first object's kernels. `gpu` may ask for more cubins than that object did.
-pub fn join(objects: &[&Carried], gpu: &GpuOptions, scratch: &Path, diagnostics: &mut Diagnostics) -> Option<Nvptx> {
+/// The code of the first object's kernels. `gpu` may ask for more cubins than that object did.
+pub fn join(objects: &[&Carried], gpu: &GpuOptions, scratch: &Path, diagnostics: &mut Diagnostics) -> Option<Emitted> {
     let warn = |reason| {
         let warning = Diagnostic::warning("the device routines of other files are called, as they cannot be inlined");
         diagnostics.push(warning.note(reason));
@@ -94,8 +94,7 @@ pub fn join(objects: &[&Carried], gpu: &GpuOptions, scratch: &Path, diagnostics:
     let requested = objects[0].requested.iter().chain(&gpu.capabilities).copied();
     let target = Target::new(capability, requested.filter(|&wanted| wanted >= capability).collect());
     let ptx = finish(&module, objects, &kernels, &target);
-    let images = target.images(&ptx, gpu, true, scratch);
-    Some(Nvptx { llvm: String::new(), ptx, images, carried: None })
+    Some(Emitted { ptx, plan: ImagePlan::new(&target, gpu, true, scratch) })
 }
 
 fn finish(module: &Module, objects: &[&Carried], kernels: &[String], target: &Target) -> String {

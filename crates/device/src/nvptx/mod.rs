@@ -20,7 +20,7 @@ mod wrapping;
 
 pub use carried::{CARRIED_SECTION, Carried};
 pub use cuda::CudaCode;
-pub use images::{Image, PendingImages};
+pub use images::{Image, ImagePlan};
 pub use join::{CudaCallers, join, with_providers};
 pub use ptxas::Spill;
 
@@ -32,7 +32,7 @@ use crate::names::{ptx_characters, routine_symbol};
 use crate::partition::{has_parts, partition_long_functions};
 use accc_diagnostics::Diagnostics;
 use accc_ir::options::{GpuOptions, Optimization, Options};
-use accc_llvm::{Linkage, Machine, Module, Place};
+use accc_llvm::{Linkage, Machine, Module, Place, Value};
 use std::path::Path;
 
 const KERNEL_CONVENTION: u32 = 71;
@@ -60,13 +60,41 @@ const CAPABILITIES: [(u32, u32); 15] = [
     (121, 88),
 ];
 
+/// So many instructions take LLVM about ten times as long as a fork takes.
+const LONG_MODULE: usize = 1500;
+
+/// A module for the GPU, with its maths library linked in, that has yet to be optimised.
 pub struct Nvptx {
-    /// The optimised module, if it was asked for.
-    pub llvm: String,
-    pub ptx: String,
-    pub images: PendingImages,
+    module: Module,
+    kernels: Vec<String>,
+    target: Target,
+    starts_early: bool,
+    pub plan: ImagePlan,
     /// For a module that takes part in calls across files.
     pub carried: Option<Carried>,
+}
+
+pub struct Emitted {
+    pub ptx: String,
+    pub plan: ImagePlan,
+}
+
+impl Nvptx {
+    /// Whether the way from here to the images takes several times as long as starting a process.
+    pub fn takes_long(&self) -> bool {
+        let length = |function: Value| function.instructions().len();
+        self.plan.runs_ptxas() || self.module.definitions().into_iter().map(length).sum::<usize>() > LONG_MODULE
+    }
+
+    /// `listing` gets the text of the optimised module.
+    pub fn emit(self, listing: Option<&mut String>) -> Emitted {
+        self.target.optimize(&self.module, &self.kernels);
+        if let Some(listing) = listing {
+            *listing = self.module.text();
+        }
+        let ptx = self.target.emit(&self.module);
+        Emitted { ptx: if self.starts_early { early_start::allow(&ptx) } else { ptx }, plan: self.plan }
+    }
 }
 
 struct Target {
@@ -118,30 +146,15 @@ impl Target {
     fn emit(&self, module: &Module) -> String {
         tidy(narrow_stores::guard(&module.assembly(&self.machine).expect("the NVPTX target emits assembly")))
     }
-
-    /// Only `loadable` code gets cubins: it has kernels, and calls no other file.
-    fn images(&self, ptx: &str, gpu: &GpuOptions, loadable: bool, scratch: &Path) -> PendingImages {
-        let wanted =
-            if self.requested.is_empty() && gpu.ptx_info { vec![self.capability] } else { self.requested.clone() };
-        let Some(ptxas) = gpu.ptxas.clone().filter(|_| !wanted.is_empty() && (loadable || gpu.ptx_info)) else {
-            return PendingImages::ptx_alone(ptx, self.capability);
-        };
-        let assembler =
-            ptxas::Assembler { ptxas, scratch: scratch.to_owned(), verbose: gpu.ptx_info, relocatable: !loadable };
-        PendingImages::start(ptx, self.capability, assembler, wanted)
-    }
 }
 
-/// Compiles a prepared module for the GPU. `scratch` is a directory for `ptxas`.
-#[expect(clippy::too_many_arguments)]
+/// Retargets a prepared module to the GPU. `scratch` is a directory for `ptxas`.
 pub fn nvptx(
     module: Module,
     kernels: &[String],
     routines: &[String],
     prepared: &Prepared,
-    import_table: &str,
     options: &Options,
-    want_llvm: bool,
     scratch: &Path,
     diagnostics: &mut Diagnostics,
 ) -> Option<Nvptx> {
@@ -184,16 +197,9 @@ pub fn nvptx(
         needs: symbols(&prepared.needs),
         bitcode: module.bitcode(),
     });
-    target.optimize(&module, kernels);
-    debug_assert!(module.variable(import_table).is_some());
-
-    let llvm = if want_llvm { module.text() } else { String::new() };
-    let mut ptx = target.emit(&module);
-    if capability >= early_start::OLDEST_CAPABILITY && options.allows(Optimization::DeferredWaits) {
-        ptx = early_start::allow(&ptx);
-    }
-    let images = target.images(&ptx, gpu, !kernels.is_empty() && prepared.needs.is_empty(), scratch);
-    Some(Nvptx { llvm, ptx, images, carried })
+    let starts_early = capability >= early_start::OLDEST_CAPABILITY && options.allows(Optimization::DeferredWaits);
+    let plan = ImagePlan::new(&target, gpu, !kernels.is_empty() && prepared.needs.is_empty(), scratch);
+    Some(Nvptx { module, kernels: kernels.to_vec(), target, starts_early, plan, carried })
 }
 
 fn name_symbols(module: &Module, kernels: &[String], routines: &[String], needs: &[String], gpu: &GpuOptions) {

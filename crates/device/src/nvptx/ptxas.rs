@@ -16,6 +16,7 @@ type Outcome = io::Result<(Option<Vec<u8>>, String)>;
 
 pub(super) struct Assembler {
     pub ptxas: PathBuf,
+    pub capabilities: Vec<u32>,
     pub scratch: PathBuf,
     /// Pass on what `ptxas -v` says of registers and memory.
     pub verbose: bool,
@@ -43,11 +44,11 @@ fn spills(report: &str) -> Vec<Spill> {
 
 impl Assembler {
     /// A cubin for each capability that this `ptxas` knows.
-    pub fn assemble(&self, ptx: &str, capabilities: &[u32], diagnostics: &mut Diagnostics) -> Option<Vec<Image>> {
+    pub fn assemble(&self, ptx: &str, diagnostics: &mut Diagnostics) -> Option<Vec<Image>> {
         let mut images = Vec::new();
         let input = self.write_input(ptx).map_err(|error| diagnostics.push(self.cannot_run(&error))).ok()?;
-        let outcomes = capabilities.chunks(AT_ONCE).flat_map(|group| self.run_side_by_side(&input, group));
-        for (&capability, outcome) in capabilities.iter().zip(outcomes) {
+        let outcomes = self.capabilities.chunks(AT_ONCE).flat_map(|group| self.run_side_by_side(&input, group));
+        for (&capability, outcome) in self.capabilities.iter().zip(outcomes) {
             match outcome {
                 Ok((Some(bytes), said)) => {
                     if self.verbose {

@@ -1,6 +1,6 @@
 //! Compiles one source file, and stands in for the rest of the compiler and for the runtime.
 
-use accc_device::{Interface, Nvptx, Prepared, Root};
+use accc_device::{Emitted, Interface, Prepared, Root};
 use accc_diagnostics::{Diagnostics, Span, render};
 use accc_ir::options::{GpuOptions, Options};
 use accc_llvm::{Linkage, Module, Type, Value};
@@ -91,18 +91,17 @@ impl Program {
         self.prepared.as_ref().unwrap_or_else(|| panic!("{}", self.messages()))
     }
 
-    pub fn try_nvptx(&mut self, gpu: GpuOptions) -> Option<Nvptx> {
+    pub fn try_nvptx(&mut self, gpu: GpuOptions) -> Option<Emitted> {
         let (options, mut said) = (Options { gpu, ..Options::default() }, Diagnostics::default());
         let (module, kernels) = (self.device.duplicate(), ["kernel".to_owned()]);
-        let code =
-            accc_device::nvptx(module, &kernels, &[], self.prepared(), TABLE, &options, false, self.path(), &mut said);
+        let code = accc_device::nvptx(module, &kernels, &[], self.prepared(), &options, self.path(), &mut said);
         self.diagnostics = said;
-        code
+        code.map(|code| code.emit(None))
     }
 
     pub fn ptx(&mut self, gpu: GpuOptions) -> String {
         let code = self.try_nvptx(gpu).unwrap_or_else(|| panic!("{}", self.messages()));
-        assert!(code.images.wait(&mut self.diagnostics).is_some(), "{}", self.messages());
+        assert!(code.plan.make(&code.ptx, &mut self.diagnostics).is_some(), "{}", self.messages());
         code.ptx
     }
 
@@ -110,7 +109,7 @@ impl Program {
     pub fn run(&mut self, trace: bool) -> Output {
         let lacks_libdevice =
             |program: &Self| toolkit().libdevice.is_none() && program.messages().contains("libdevice");
-        let images = self.try_nvptx(toolkit()).and_then(|code| code.images.wait(&mut self.diagnostics));
+        let images = self.try_nvptx(toolkit()).and_then(|code| code.plan.make(&code.ptx, &mut self.diagnostics));
         assert!(images.is_some() || lacks_libdevice(self), "{}", self.messages());
 
         let (kernels, options) = (["kernel".to_owned()], Options::default());

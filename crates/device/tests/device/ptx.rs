@@ -57,7 +57,7 @@ fn images_follow_the_requested_capabilities() {
     let gpu = GpuOptions { capabilities: vec![90, 35], line_info: true, max_registers: Some(40), ..toolkit() };
     let code = program.try_nvptx(gpu).unwrap_or_else(|| panic!("{}", program.messages()));
     assert_has(&code.ptx, &[".target sm_70\n", ".loc", ".maxnreg 40", ".const .align 8 .b8 imports[8]"]);
-    let images = code.images.wait(&mut Default::default()).unwrap();
+    let images = code.plan.make(&code.ptx, &mut Default::default()).unwrap();
     let images: Vec<_> = images.iter().map(|image| (image.capability, image.binary)).collect();
     let cubins = if toolkit().ptxas.is_some() { &[(70, true), (90, true)][..] } else { &[] };
     assert_eq!(images, [cubins, &[(70, false)]].concat());
@@ -75,7 +75,7 @@ void kernel(struct big *p, _Complex double *z) {
     let code = program.try_nvptx(GpuOptions { ptx_info: true, ..toolkit() });
     let code = code.unwrap_or_else(|| panic!("{}", program.messages()));
     assert_has(&code.ptx, &["accc_routine_routine_a", ".param .b64 accc_routine_routine_b_param_1"]);
-    assert!(code.images.wait(&mut Default::default()).unwrap().iter().all(|image| !image.binary));
+    assert!(code.plan.make(&code.ptx, &mut Default::default()).unwrap().iter().all(|image| !image.binary));
 }
 
 #[test]
