@@ -60,7 +60,7 @@ fn clang_library() -> Result<String> {
     let found = accc_process::clang::built_in(&toolchain::find_clang()?).map(|_| "Clang runs inside accc".to_owned());
     found.context(
         "each step starts Clang anew, which slows small files; unset ACCC_CLANG, and build accc with libclang-22-dev and \
-         libclang-cpp22-dev installed",
+         libpolly-22-dev installed",
     )
 }
 

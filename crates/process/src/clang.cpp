@@ -1,15 +1,17 @@
 // Runs one compilation in Clang's library, which has no C interface for that.
 
+#include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Driver/Compilation.h>
 #include <clang/Driver/Driver.h>
 #include <clang/Driver/Job.h>
 #include <clang/Frontend/CompilerInstance.h>
-#include <clang/FrontendTool/Utils.h>
+#include <clang/Frontend/FrontendActions.h>
 #include <llvm/CodeGen/Passes.h>
 #include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Linker/Linker.h>
+#include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
@@ -68,6 +70,22 @@ static void put_off_last_link(clang::CodeGenOptions &code, LateBitcode late) {
     });
 }
 
+// Null for the actions that are left to Clang's own program, which keeps their code out of accc.
+static std::unique_ptr<clang::FrontendAction> action_for(const clang::CompilerInstance &compiler) {
+    const clang::FrontendOptions &frontend = compiler.getFrontendOpts();
+    const clang::PreprocessorOutputOptions &text = compiler.getPreprocessorOutputOpts();
+    bool rewrites = text.RewriteIncludes || text.RewriteImports || frontend.FixAndRecompile;
+    if (rewrites || frontend.ShowHelp || frontend.ShowVersion || frontend.EmitSymbolGraph) return nullptr;
+    switch (frontend.ProgramAction) {
+    case clang::frontend::PrintPreprocessedInput: return std::make_unique<clang::PrintPreprocessedAction>();
+    case clang::frontend::ParseSyntaxOnly: return std::make_unique<clang::SyntaxOnlyAction>();
+    case clang::frontend::EmitBC: return std::make_unique<clang::EmitBCAction>();
+    case clang::frontend::EmitAssembly: return std::make_unique<clang::EmitAssemblyAction>();
+    case clang::frontend::EmitObj: return std::make_unique<clang::EmitObjAction>();
+    default: return nullptr;
+    }
+}
+
 // Returns the exit status. For any command line that is not one plain compilation, it does nothing and returns -1.
 extern "C" int accc_clang(int count, const char **arguments, bool is_last, const LateBitcode *late) {
     // The driver takes the choice of colours from here.
@@ -88,7 +106,8 @@ extern "C" int accc_clang(int count, const char **arguments, bool is_last, const
     clang::CodeGenOptions &code = compiler->getCodeGenOpts();
     bool has_reports = !frontend.TimeTracePath.empty() || code.TimePasses;
     bool changes_llvm = !frontend.LLVMArgs.empty() || !frontend.Plugins.empty() || !code.PassPlugins.empty();
-    if (has_reports || (changes_llvm && !is_last)) return -1;
+    std::unique_ptr<clang::FrontendAction> action = action_for(*compiler);
+    if (!action || has_reports || changes_llvm) return -1;
     if (!llvm::Triple(compiler->getTargetOpts().Triple).isX86()) return -1;
     if (late && emits_only_machine_code(frontend, code))
         put_off_last_link(code, *late);
@@ -105,7 +124,11 @@ extern "C" int accc_clang(int count, const char **arguments, bool is_last, const
     llvm::ScopedFatalErrorHandler handler(is_last ? nullptr : +[](void *, const char *, bool) { abort(); });
     compiler->createVirtualFileSystem();
     compiler->createDiagnostics();
-    bool succeeded = clang::ExecuteCompilerInvocation(is_last ? compiler.release() : compiler.get());
+    bool succeeded = compiler->ExecuteAction(*action);
+    if (is_last) {
+        llvm::BuryPointer(std::move(action));
+        llvm::BuryPointer(std::move(compiler));
+    }
     llvm::outs().flush();
     return succeeded ? 0 : 1;
 }

@@ -11,6 +11,7 @@ fn the_binary_alone_is_a_whole_compiler() {
                for n in 1 2 3; do bin/accc++ -acc=emulated sum.c -o $n & done; wait; ./1; ./2; ./3";
     assert_eq!(folder.output(run), "4950\n".repeat(3));
     assert_eq!(folder.output("ls -A data/accc | wc -l"), "1\n");
+    assert!(!folder.output("ldd bin/accc").contains("LLVM"));
 }
 
 #[test]
