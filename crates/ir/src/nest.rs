@@ -176,6 +176,8 @@ pub enum Form {
     Volatile,
     /// A copy of a block, or an aggregate.
     Block,
+    /// The end of an array's reduction, which reads each element and writes it back with the private copy's folded in.
+    Fold,
     /// Any other atomic.
     Other,
 }

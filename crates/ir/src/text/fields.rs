@@ -194,7 +194,8 @@ impl Field for Form {
 
     fn parse(text: &str, names: &Names) -> Option<Self> {
         let update = || Field::parse(text, names).map(|(class, operator)| Self::Update(class, operator));
-        let other = || [Self::Volatile, Self::Block, Self::Other].into_iter().find(|it| it.print(names) == text);
+        let other =
+            || [Self::Volatile, Self::Block, Self::Fold, Self::Other].into_iter().find(|it| it.print(names) == text);
         Class::parse(text, names).map(Self::Plain).or_else(update).or_else(other)
     }
 }

@@ -154,6 +154,7 @@ fn form(access: Value, class: Option<Class>) -> Form {
             _ => Form::Other,
         },
         _ if access.accessed().is_some() && access.is_atomic() => Form::Other,
+        _ if access.calls_named(intrinsic::REDUCE) => Form::Fold,
         _ => Form::Block,
     }
 }

@@ -38,3 +38,8 @@ void refuses_a_read(double *a, int n) {
 #pragma acc parallel loop copy(a[0:n])
   for (int i = 0; i < n; i++) a[i] *= 2;
 }
+
+void refuses_the_target_of_a_reduction(int *bins, int n) {
+#pragma acc parallel loop reduction(+:bins[0:n])
+  for (int i = 0; i < 5 * n; i++) bins[i % n]++;
+}
