@@ -53,7 +53,13 @@ pub mod kernel_flags {
     pub const ONE_WAVE: u64 = 4;
     /// With [`crate::Layout::Workers`]: neighbouring workers touch neighbouring memory, and neighbouring lanes do not.
     pub const ADJACENT_WORKERS: u64 = 8;
+    /// With [`crate::Layout::Workers`]: gangs along the grid's y may share each iteration. A runtime that launches several
+    /// there gives the kernel [`super::TICKETS`] tickets.
+    pub const SPLIT_ROWS: u64 = 16;
 }
+
+/// The first is for all gangs, and each other for a row that is split.
+pub const TICKETS: u64 = 1024;
 
 /// A kernel on the CPU, run once for each thread (emulated) or gang (multicore and host).
 pub type Entry = unsafe extern "C" fn(arguments: *const u8);
@@ -82,7 +88,7 @@ pub struct Kernel {
 pub struct ArgumentHeader {
     /// `scratch_per_gang` bytes for each gang plus `scratch_per_thread` for each thread, 16-byte aligned.
     pub scratch: *mut u8,
-    /// A counter that is zero before the launch, and that the kernel leaves at zero.
+    /// A counter that is zero before the launch, and that the kernel leaves at zero; or [`TICKETS`] of them.
     pub ticket: *mut u32,
     /// The kernel's view of [`Launch::results`].
     pub results: *mut u8,

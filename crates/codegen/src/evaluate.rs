@@ -162,10 +162,9 @@ impl<'a> Evaluator<'a> {
             match symbol.on_host {
                 true => symbol.reads.iter().all(is_readable),
                 false => {
-                    symbol.kind == SymbolKind::Value && value.ty().is_int() && self.can_estimate(value)
-                        || matches!(symbol.kind, SymbolKind::Index(_))
-                            && value.ty().is_int()
-                            && self.is_available(value)
+                    matches!(symbol.kind, SymbolKind::Value | SymbolKind::Index(_))
+                        && value.ty().is_int()
+                        && self.can_estimate(value)
                 }
             }
         })
@@ -218,6 +217,18 @@ impl<'a> Evaluator<'a> {
         let range = self.nest.loops[id].range.as_ref()?;
         let (low, high) = range.bounds();
         (self.can_estimate_all(&(high - low)) && self.can_estimate_all(&range.step)).then(|| self.count(id))
+    }
+
+    /// From now on, takes a loop's index to be halfway through its range. The inner loop of a triangle then has a count,
+    /// which is good only for an estimate.
+    pub fn assume_middle_iteration(&mut self, id: LoopId) {
+        let Some(range) = &self.nest.loops[id].range else { return };
+        let (index, sum) = (self.handles.symbols[range.index].0, &range.first + &range.last);
+        if index.ty().is_int() && self.can_estimate_all(&sum) {
+            let middle = self.builder.binary(Opcode::AShr, self.polynomial(&sum), Value::i64(1));
+            self.known.insert(index, self.builder.resize(middle, index.ty(), true));
+            self.evaluable.retain(|_, is_evaluable| *is_evaluable);
+        }
     }
 
     /// Whether each of `values` is at least zero.

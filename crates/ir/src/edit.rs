@@ -88,7 +88,7 @@ impl Nest {
         }
         for range in self.loops.values_mut().flat_map(|inner| &mut inner.range) {
             let parts = [&mut range.first, &mut range.last, &mut range.last_taken, &mut range.step];
-            parts.into_iter().chain(&mut range.assumes).for_each(apply);
+            parts.into_iter().chain(&mut range.assumes).chain(&mut range.caps).for_each(apply);
         }
         for base in self.bases.values_mut() {
             if let Origin::Loaded { offset, .. } = &mut base.origin {

@@ -59,6 +59,9 @@ pub struct Range {
     pub ascending: bool,
     /// All this is true only if each of these is at least zero. Otherwise the index wraps around, or leaves its bound.
     pub assumes: Vec<Polynomial>,
+    /// Where the bound is the lesser of two values, as a chunk's end is, the `last` that each would give. One that is below
+    /// -1 may have wrapped around, and says nothing.
+    pub caps: Vec<Polynomial>,
 }
 
 #[derive(Clone, Debug)]

@@ -26,12 +26,16 @@ pub enum Optimization {
     ScalarPromotion,
     /// Updates of one place in memory become a reduction.
     MemoryReduction,
+    /// The triangular nest of a product becomes a rectangular one, with a guard.
+    RectangularHull,
     /// A thread runs a tile of iterations in lock step.
     UnrollAndJam,
     /// A gang fetches an inner loop's reads together, through shared memory.
     Staging,
     /// A gang collects its atomic updates in shared memory.
     PrivatizedAtomics,
+    /// The threads' copies of a reduced array are in shared memory, or they all add to their gang's.
+    SharedArrayReductions,
     /// Neighbouring iterations share one wide access.
     VectorizedAccess,
     /// Tiles away from the boundary run a copy of the body without its tests of indices.
@@ -54,6 +58,8 @@ pub enum Optimization {
     KernelFission,
     /// The launch chooses by its trip counts which loops get the lanes.
     MappingVersions,
+    /// Several gangs share the inner loop of each row, if the rows are few and long.
+    SplitRows,
     /// A thread that sweeps a line of a grid asks for later iterations' data early.
     Prefetching,
     /// Loads of what the kernel never changes use the read-only path.
@@ -69,7 +75,7 @@ pub enum Optimization {
 }
 
 impl Optimization {
-    pub const ALL: [Self; 31] = [
+    pub const ALL: [Self; 34] = [
         Self::AutoParallelization,
         Self::LaunchChecks,
         Self::LoopCollapse,
@@ -81,9 +87,11 @@ impl Optimization {
         Self::LoopFusion,
         Self::ScalarPromotion,
         Self::MemoryReduction,
+        Self::RectangularHull,
         Self::UnrollAndJam,
         Self::Staging,
         Self::PrivatizedAtomics,
+        Self::SharedArrayReductions,
         Self::VectorizedAccess,
         Self::InteriorVersion,
         Self::CoalescedStores,
@@ -95,6 +103,7 @@ impl Optimization {
         Self::FreeLaunchSizes,
         Self::KernelFission,
         Self::MappingVersions,
+        Self::SplitRows,
         Self::Prefetching,
         Self::ReadOnlyLoads,
         Self::NoAlias,
@@ -119,9 +128,11 @@ impl Optimization {
             Self::LoopFusion => "loop-fusion",
             Self::ScalarPromotion => "scalar-promotion",
             Self::MemoryReduction => "memory-reduction",
+            Self::RectangularHull => "rectangular-hull",
             Self::UnrollAndJam => "unroll-and-jam",
             Self::Staging => "staging",
             Self::PrivatizedAtomics => "privatized-atomics",
+            Self::SharedArrayReductions => "shared-array-reductions",
             Self::VectorizedAccess => "vectorized-access",
             Self::InteriorVersion => "interior-version",
             Self::CoalescedStores => "coalesced-stores",
@@ -133,6 +144,7 @@ impl Optimization {
             Self::FreeLaunchSizes => "free-launch-sizes",
             Self::KernelFission => "kernel-fission",
             Self::MappingVersions => "mapping-versions",
+            Self::SplitRows => "split-rows",
             Self::Prefetching => "prefetching",
             Self::ReadOnlyLoads => "read-only-loads",
             Self::NoAlias => "no-alias",

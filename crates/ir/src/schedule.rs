@@ -13,6 +13,7 @@ use crate::directive::Level;
 use crate::nest::Nest;
 use crate::tiling::Tiling;
 use crate::{AccessId, BaseId, LoopId, Table};
+use accc_abi::kernel_flags;
 
 /// The levels of parallelism that share a loop's iterations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -225,6 +226,11 @@ impl Kernel {
             private_bytes: 0,
             launch: Launch::one_thread(),
         }
+    }
+
+    /// Whether the gangs along the grid's y each take a slice of the one inner group. The last to finish goes on.
+    pub fn splits_rows(&self) -> bool {
+        self.launch.flags & kernel_flags::SPLIT_ROWS != 0
     }
 
     /// The shared memory of a gang, less the slots through which its threads exchange values.

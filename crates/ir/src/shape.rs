@@ -81,6 +81,26 @@ impl Nest {
         self.repeat(id).body.iter().all(is_plain)
     }
 
+    /// The position of an `if` in a loop's body, without which an iteration changes nothing.
+    pub fn guard_of(&self, id: LoopId) -> Option<usize> {
+        let repeat = self.repeat(id);
+        let is_quiet = |statement: &Statement| match statement {
+            Statement::Operation(it) => {
+                !self.acts(it)
+                    && !matches!(it.action, Action::Allocate(_) | Action::Mark(Mark::Combine | Mark::Release))
+            }
+            _ => matches!(statement, Statement::Test { .. } | Statement::Next(..)),
+        };
+        let mut others = repeat.body.iter().enumerate().filter(|(_, statement)| !is_quiet(statement));
+        let (Some((position, Statement::If(branch))), None) = (others.next(), others.next()) else { return None };
+        let skipped = branch.arms[1 - branch.main_arm()?][0].uses();
+        let (inductions, carried) = self.split_state(repeat);
+        let when_skipped =
+            |value: &ValueId| branch.results.iter().position(|it| it == value).map_or(*value, |at| skipped[at]);
+        let stays = repeat.next()?[inductions.len()..].iter().map(when_skipped).eq(carried.iter().map(|it| it.value));
+        (stays && repeat.test()? < position).then_some(position)
+    }
+
     /// Whether all iterations of a loop take the same path through its body.
     pub fn is_uniform(&self, id: LoopId) -> bool {
         let (repeat, varying) = (self.repeat(id), self.differing_values(id));

@@ -88,6 +88,9 @@ pub enum Opcode {
     /// Its operands are the condition and the two choices.
     Select,
     Compare(Comparison),
+    /// Of integers, read as unsigned.
+    Below,
+    NotAbove,
     /// An integer division, which may trap.
     Quotient,
     /// A division of reals or a square root, which a GPU rounds exactly only with branches of its own.
@@ -246,6 +249,15 @@ impl Statement {
                 jump.operand.iter_mut().chain(jump.targets.iter_mut().flat_map(|it| &mut it.1)).collect()
             }
         }
+    }
+}
+
+impl If {
+    /// The arm that does something, if the other only yields.
+    pub fn main_arm(&self) -> Option<usize> {
+        let is_empty = |arm: &[Statement]| matches!(arm, [Statement::Yield(..)]);
+        let main = usize::from(is_empty(&self.arms[0]));
+        (is_empty(&self.arms[1 - main]) && matches!(self.arms[main].last(), Some(Statement::Yield(..)))).then_some(main)
     }
 }
 

@@ -138,6 +138,17 @@ pub struct Staging {
     pub pairs_lanes: bool,
     pub tail: Tail,
     pub skip: Option<Skip>,
+    pub guard: Option<Guard>,
+}
+
+/// A branch around a staged loop, as in `if (wanted[i][j])`. An iteration that skips the loop runs it all the same, and drops
+/// its results. A column or a row of the patch in which all skip it repeats one that has work.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Guard {
+    /// Such an iteration has other things to do, so it also runs as it was written.
+    pub has_other_work: bool,
+    /// The reads before the loop that a skipped iteration must not make, since no other would.
+    pub private_reads: Vec<AccessId>,
 }
 
 /// A branch by which each iteration skips one trip of a staged loop, as in `if (j != i)`. The chunks run that trip all the
@@ -236,7 +247,9 @@ impl Tiling {
     pub fn shared_bytes(&self, nest: &Nest) -> u64 {
         let staged = self.staging.iter().flat_map(|it| it.reads.iter().map(|read| read.shared_bytes(nest, it.chunk)));
         let cached = self.cached.iter().map(|block| block.shared_bytes(nest));
-        let pieces = staged.chain(cached).chain([self.coalescing_bytes(nest)]);
+        let guard =
+            self.staging.iter().flat_map(|it| &it.guard).zip(self.gang).map(|(_, it)| Guard::bytes(it, self.tile));
+        let pieces = staged.chain(guard).chain(cached).chain([self.coalescing_bytes(nest)]);
         pieces.map(|bytes| bytes.next_multiple_of(SHARED_ALIGNMENT)).sum()
     }
 
@@ -308,6 +321,13 @@ impl MergedAccess {
 
     pub fn is_vector(&self) -> bool {
         self.route == Route::Direct && self.parts.iter().any(|part| part.element > 0)
+    }
+}
+
+impl Guard {
+    /// A word for each column and each row of a patch, and one more for each axis.
+    pub fn bytes(gang: [u64; 2], tile: [u64; 3]) -> u64 {
+        4 * (gang[0] * tile[0] + gang[1] * tile[1] + 2)
     }
 }
 

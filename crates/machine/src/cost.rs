@@ -123,8 +123,10 @@ impl Lanes {
 
 impl Crossover {
     /// For rows that share the operands of their sum. They keep the lanes, unless they are too few to fill the GPU.
-    pub fn of_product(gpu: Gpu) -> Self {
-        Self { rows: [0, gpu.resident_threads().next_power_of_two() / 32], inner: [4 * WARP, u64::MAX] }
+    /// Tiles of a single loop share less than those of two `loops`, and need more rows to pay.
+    pub fn of_product(gpu: Gpu, loops: usize) -> Self {
+        let threads = gpu.resident_threads().next_power_of_two();
+        Self { rows: [0, if loops == 1 { threads * 3 / 32 } else { threads / 32 }], inner: [4 * WARP, u64::MAX] }
     }
 }
 

@@ -15,7 +15,11 @@ pub const MAX_WORKERS: u64 = 32;
 /// Tiles are used if they fill one part in so many of the device.
 const FILL_WORTH_TILING: u64 = 6;
 const WAVES: u64 = 8;
-const SMALL_RESULT: u64 = 256;
+const SMALL_RESULT: u64 = 32;
+/// So many iterations keep the largest gang busy.
+const VERY_LONG_ROW: u64 = 8 * MAX_THREADS;
+/// What each lane must have to do, where gangs share a row.
+const LEAST_TRIPS_OF_A_SLICE: u64 = 16;
 /// Workers with adjacent rows get as few lanes as still give each multiprocessor so many threads.
 const THREADS_FOR_ADJACENT_ROWS: u64 = 400;
 /// The lengths of gang that a `vector_length` clause may keep where nothing needs it, as they cost little.
@@ -76,12 +80,27 @@ pub fn choose(kernel: &Kernel, launch: &Launch, limits: &Limits) -> Shape {
     let is_small = total(work).is_some_and(|threads| threads < (limits.resident)(BLOCK) * BLOCK / FILL_WORTH_TILING);
     let work = if is_small { launch.extents.map(known) } else { work };
     let max_threads = kernel.max_threads.min(limits.max_threads).clamp(1, MAX_THREADS);
+    if let Some(shape) = split_rows(kernel, launch, max_threads, limits) {
+        return shape;
+    }
     let (workers, lanes) = block(kernel, launch, work, limits);
     let (workers, lanes) = legalise(kernel.layout, workers, lanes, max_threads);
     Shape { gangs: grid(kernel, launch, work, workers, lanes, limits), workers, lanes }
 }
 
-/// The most threads that a kernel must be compiled for, if its gangs are fixed at so many. The runtime chooses no gang
+/// A worker for each row, and one wave of gangs, of which each has a few batches to do.
+fn split_rows(kernel: &Kernel, launch: &Launch, max_threads: u64, limits: &Limits) -> Option<Shape> {
+    let rows = known(launch.extents[0]).filter(|_| kernel.flags & kernel_flags::SPLIT_ROWS != 0)?;
+    let workers = if has_adjacent_workers(kernel) { covering(Some(rows), MAX_WORKERS) } else { 1 };
+    let lanes = if workers == MAX_WORKERS { 4 } else { WIDE_BLOCK / workers };
+    let (workers, lanes) = legalise(kernel.layout, workers, lanes, max_threads);
+    let (across, gangs) = (rows.div_ceil(workers), (limits.resident)(workers * lanes).min(limits.max_gangs));
+    let slices =
+        (gangs / across).min(known(launch.inner_extent).unwrap_or(u64::MAX) / (lanes * LEAST_TRIPS_OF_A_SLICE));
+    (slices > 1).then_some(Shape { gangs: [across, slices, 1], workers, lanes })
+}
+
+/// The most threads that a kernel must be compiled for, if its gangs are fixed at so many. The runtime needs no gang
 /// above [`WIDE_BLOCK`], and a lower bound lets a thread have more registers.
 pub fn thread_bound(fixed_threads: u64) -> u64 {
     fixed_threads.clamp(WIDE_BLOCK, MAX_THREADS)
@@ -153,9 +172,14 @@ fn lanes_with_little_padding(row: Option<u64>, most: u64) -> u64 {
 
 /// The lanes that share the `inner` iterations of each of `outer` rows.
 fn lanes_of_a_worker(outer: Option<u64>, inner: Option<u64>, limits: &Limits) -> u64 {
-    let Some(inner) = inner else { return least_lanes_of_a_row(None) };
     let too_few_rows = outer.is_some_and(|rows| rows < (limits.resident)(BLOCK) * (BLOCK / WARP));
+    let Some(inner) = inner else {
+        // Lanes that find nothing to do cost little while the device has room for them.
+        let room = outer.map_or(1, |rows| ((limits.resident)(BLOCK) * BLOCK / rows).clamp(1, WIDE_BLOCK));
+        return least_lanes_of_a_row(None).max(1 << room.ilog2());
+    };
     match inner {
+        VERY_LONG_ROW.. if outer.is_some_and(|rows| rows <= 2 * limits.multiprocessors) => MAX_THREADS,
         2048.. => WIDE_BLOCK,
         1024.. => BLOCK,
         BLOCK.. if too_few_rows => BLOCK,
@@ -297,6 +321,24 @@ mod tests {
         );
         let sparse = shape(Layout::Workers, [1 << 20, 1, 1], |_, launch| launch.inner_extent = 27);
         assert_eq!((sparse.workers, sparse.lanes), (16, 8));
+    }
+
+    #[test]
+    fn few_rows_get_many_lanes() {
+        let lanes = |rows, inner| shape(Layout::Workers, [rows, 1, 1], |_, launch| launch.inner_extent = inner).lanes;
+        assert_eq!([lanes(8, 1 << 20), lanes(1000, 1 << 20), lanes(5000, -1), lanes(1 << 20, -1)], [1024, 256, 32, 8]);
+    }
+
+    #[test]
+    fn split_rows_fill_the_device_once() {
+        let split = |rows, flags| {
+            shape(Layout::Workers, [rows, 1, 1], |kernel, launch| {
+                (kernel.flags, launch.inner_extent) = (kernel_flags::SPLIT_ROWS | flags, 1 << 20);
+            })
+        };
+        assert_eq!(split(8, 0), Shape { gangs: [8, 100, 1], workers: 1, lanes: 256 });
+        assert_eq!(split(64, kernel_flags::ADJACENT_WORKERS), Shape { gangs: [2, 800, 1], workers: 32, lanes: 4 });
+        assert_eq!(split(500, 0).gangs, [500, 1, 1]);
     }
 
     #[test]

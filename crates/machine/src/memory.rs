@@ -17,8 +17,15 @@ pub const ROUTINE_BYTES: u64 = 32 << 10;
 pub const PRIVATE_BYTES: u64 = 32 << 10;
 /// Each thread can afford its own copy of so many bytes that its team only reads.
 pub const COPIED_BYTES: u64 = 256;
+/// Each thread can afford so much shared memory for its copy of a reduced array.
+pub const SHARED_BYTES_OF_A_THREAD: u64 = 128;
+/// The room for a gang's copy of reduced counters, if their number is not known.
+pub const COUNTERS_BYTES: u64 = 16 << 10;
 /// A GPU reserves a thread's stack for every thread that it can hold, so a larger array goes to scratch memory.
 pub const STACK_BYTES: u64 = 16 << 10;
+/// A thread's array whose size only the launch knows is on its stack if it has no more bytes than this. Lanes that take the
+/// same element there touch neighbouring memory.
+pub const SMALL_ARRAY_BYTES: u64 = 1 << 10;
 /// The most scratch memory of one launch. The grid shrinks to fit it.
 pub const SCRATCH_BYTES: u64 = 512 << 20;
 

@@ -51,12 +51,16 @@ pub const RECORDS_BYTES: u64 = 32 << 10;
 pub const LIGHT_PRODUCT: usize = 32;
 pub const LARGE_PRODUCT: [u64; 3] = [8, 8, 1];
 pub const SMALL_PRODUCT: [u64; 3] = [4, 4, 1];
+/// Each product of a batch needs more results than this, to gain from tiles.
+pub const TINY_PRODUCT: u64 = 512;
 pub const COLUMNS: [u64; 3] = [4, 1, 1];
 pub const ROWS: [u64; 3] = [1, 4, 1];
 
 /// What staging may take of a gang's shared memory, in bytes.
 pub const STAGING_BYTES: u64 = 40 << 10;
 pub const SHORTEST_STAGED_LOOP: u64 = 32;
+/// A product that fills no more than one part in so many of a patch is faster as it was written.
+pub const LEAST_FILL_OF_PATCH: u64 = 8;
 /// The limits on the iterations that are staged at a time.
 pub const SHORTEST_CHUNK: u64 = 4;
 pub const LONGEST_CHUNK: u64 = 128;

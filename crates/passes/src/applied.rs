@@ -4,7 +4,7 @@ use accc_ir::directive::Kind;
 use accc_ir::nest::Nest;
 use accc_ir::options::{Applied, Optimization};
 use accc_ir::program::{Attribute, Program, Region};
-use accc_ir::schedule::{Group, Kernel, Mapping, Schedule, Verdict};
+use accc_ir::schedule::{Group, Home, Kernel, Mapping, Schedule, Verdict};
 use std::collections::BTreeSet;
 
 pub fn applied_optimizations(program: &Program) -> Vec<Applied> {
@@ -53,10 +53,14 @@ fn of_group(nest: &Nest, schedule: &Schedule, group: &Group) -> Vec<Optimization
 }
 
 fn of_kernel(kernel: &Kernel) -> Vec<Optimization> {
+    let shares_reduced =
+        kernel.placement.homes.iter().any(|it| matches!(it, Home::Forwarded | Home::SharedByThread(_)));
     let mut found = those_that_apply([
+        (Optimization::SharedArrayReductions, shares_reduced),
         (Optimization::LaunchChecks, !kernel.checks.is_empty()),
         (Optimization::PrivatizedAtomics, !kernel.atomics.is_empty()),
         (Optimization::WorkersAsGangs, kernel.mapping == Mapping::Workers),
+        (Optimization::SplitRows, kernel.splits_rows()),
         (Optimization::Prefetching, !kernel.prefetches.is_empty()),
         (Optimization::MappingVersions, !kernel.limits.is_empty()),
     ]);

@@ -7,7 +7,7 @@ use accc_ir::{AccessId, BaseId, LoopId};
 use accc_machine::atomics::{BIN_BYTES, MANY_BINS, copies};
 use accc_machine::memory::SharedBudget;
 
-/// For the kernel of `root`, whose one group is `group`.
+/// For the kernel of `root`, whose outermost group is `group`.
 pub fn privatize(
     facts: &Facts<'_>,
     root: Option<LoopId>,

@@ -2,14 +2,16 @@
 
 use crate::facts::Facts;
 use crate::sizes::Asked;
+use crate::work;
 use accc_abi::{Layout, kernel_flags};
 use accc_ir::LoopId;
 use accc_ir::directive::Role;
 use accc_ir::schedule::{Extent, Group, Kernel, Launch, Mapping, Share, Size};
 use accc_ir::tiling::{LaunchBounds, Tiling};
 use accc_machine::geometry::{BLOCK, legalise, thread_bound};
-use accc_machine::gpu::WARP;
+use accc_machine::gpu::{MAX_THREADS, WARP};
 use accc_machine::latency::RESIDENT_GANGS_WITH_BATCHES;
+use accc_machine::tiles::HEAVY_BODY;
 
 /// `kernel` has all but its launch.
 pub fn plan(facts: &Facts<'_>, root: Option<LoopId>, kernel: &Kernel, sizes: Asked, flags: u64) -> Launch {
@@ -32,11 +34,22 @@ pub fn plan(facts: &Facts<'_>, root: Option<LoopId>, kernel: &Kernel, sizes: Ask
     };
     let threads = thread_bound(launch.workers.at_most(1) * launch.lanes.at_most(WARP));
     let has_batches = kernel.placement.groups.iter().any(|group| group.whole_batch > 1);
-    let resident_gangs = if has_batches { RESIDENT_GANGS_WITH_BATCHES } else { 1 };
-    launch.bounds = tiling.and_then(|tiling| tiling.bounds).unwrap_or(LaunchBounds { threads, resident_gangs });
+    let bounds = match has_batches {
+        true => LaunchBounds { threads, resident_gangs: RESIDENT_GANGS_WITH_BATCHES },
+        false if has_long_light_rows(facts, kernel) => LaunchBounds { threads: MAX_THREADS, resident_gangs: 1 },
+        false => LaunchBounds { threads, resident_gangs: 1 },
+    };
+    launch.bounds = tiling.and_then(|tiling| tiling.bounds).unwrap_or(bounds);
     round_sizes(&mut launch);
     set_extents(&mut launch, kernel);
     launch
+}
+
+/// Whether each row is a whole plane or more, so that the rows may be few, and its work fits the registers of the largest gang.
+fn has_long_light_rows(facts: &Facts<'_>, kernel: &Kernel) -> bool {
+    let Some((top, inner)) = kernel.placement.groups.split_first() else { return false };
+    let is_plane = |group: &Group| group.loops.len() > 1 && work::most_iterations(facts, &group.loops).is_none();
+    kernel.mapping == Mapping::Workers && inner.iter().any(is_plane) && facts.nest.weight(top.loops[0]) <= HEAVY_BODY
 }
 
 /// Does to constant sizes what the runtime would, so that the plan says what is launched.

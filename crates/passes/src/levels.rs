@@ -261,7 +261,7 @@ impl Scheduler<'_> {
         {
             let is_sequential_in_vector_loop = loops.iter().any(|&member| self.facts.written(member).vector)
                 && self.facts.governor(inner).is_none()
-                && loops.iter().any(|&member| waste(self.nest, id, member) <= waste(self.nest, id, inner));
+                && !self.leads_to_better_lanes(&loops, inner);
             let is_wanted = self.nest.loops[inner].is_collapsed()
                 || (may_add(inner) && !is_sequential_in_vector_loop && self.may_add_lanes(&[id], Levels::default()));
             let is_parallel = || self.is_candidate(inner) || self.is_short_and_worth_lanes(&loops, inner);
@@ -272,6 +272,15 @@ impl Scheduler<'_> {
             loops.push(inner);
         }
         loops
+    }
+
+    /// Whether `inner`, or a loop that could collapse with it, wastes less memory traffic along the lanes than all `loops`.
+    fn leads_to_better_lanes(&self, loops: &[LoopId], inner: LoopId) -> bool {
+        let (nest, outer) = (self.nest, loops[0]);
+        let is_tight = |&id: &LoopId| nest.around(Some(id)).take(nest.tight_depth(id) + 1).any(|it| it == outer);
+        let deeper = nest.descendants(inner).filter(is_tight).filter(|&id| self.is_candidate(id));
+        let least = loops.iter().map(|&id| waste(nest, outer, id)).min();
+        deeper.chain([inner]).any(|id| Some(waste(nest, outer, id)) < least)
     }
 
     /// Written levels stay on their loops where the program has sized them.
@@ -379,8 +388,8 @@ impl Scheduler<'_> {
             && loops.iter().all(|&id| facts.is_counted_by_host(id));
         let sum = is_free.then(|| work::shared_sum(facts, loops))??;
         let is_plain = self.is_candidate(sum) && facts.is_counted_by_host(sum) && self.may_add_lanes(loops, levels);
-        let crossover =
-            is_plain.then(|| cost::Crossover::of_product(Gpu::tuned_for(&facts.options.gpu.capabilities)))?;
+        let crossover = is_plain
+            .then(|| cost::Crossover::of_product(Gpu::tuned_for(&facts.options.gpu.capabilities), loops.len()))?;
         if let Some(rows) = work::most_iterations(facts, loops) {
             return (rows > crossover.rows[1]).then_some(Lanes::Outer);
         }

@@ -24,6 +24,7 @@ mod reuse;
 mod schedule;
 mod sections;
 mod sizes;
+mod split;
 mod tiling;
 pub mod transform;
 mod verdicts;

@@ -1,6 +1,8 @@
 //! Lays one version of a kernel on the launch grid, and shares its shared memory out.
 
 use crate::facts::Facts;
+use crate::facts::strides::{Motion, motion};
+use crate::homes::ReducedArrays;
 use crate::levels::Choices;
 use crate::sizes::{self, Asked, Sizes};
 use crate::tiling::{self, Request, Scale};
@@ -8,7 +10,7 @@ use crate::{atomics, homes, launch, prefetch, reuse, work};
 use accc_abi::{kernel_flags, module_flags};
 use accc_ir::check::add_checks;
 use accc_ir::directive::Level;
-use accc_ir::nest::CarriedKind;
+use accc_ir::nest::{AccessKind, CarriedKind};
 use accc_ir::options::Optimization;
 use accc_ir::schedule::{Group, Kernel, Levels, Mapping, Placement, Size, Verdict};
 use accc_ir::tiling::{LaunchBounds, Tiling};
@@ -17,8 +19,9 @@ use accc_machine::atomics::{LIGHT_BINNING, RESIDENT_GANGS_WITH_MANY_BINS, THREAD
 use accc_machine::cost::FEW_TRIPS;
 use accc_machine::geometry::{BLOCK, HARMLESS_LANES};
 use accc_machine::gpu::WARP;
-use accc_machine::latency::WHOLE_BATCH;
+use accc_machine::latency::{BYTES_OF_WHOLE_BATCH, WHOLE_BATCH};
 use accc_machine::memory::{ROUTINE_BYTES, SharedBudget};
+use std::collections::BTreeSet;
 
 /// What all versions of a kernel have in common.
 pub struct Mapper<'a> {
@@ -57,9 +60,16 @@ impl Mapper<'_> {
         }
         kernel.placement = Placement { uses: self.uses(&groups, form), groups, ..Placement::default() };
 
-        let (mut budget, mut flags) = (self.place_private_memory(&mut kernel), 0);
+        let may_forward = self.may(Optimization::SharedArrayReductions);
+        let has_atomics = facts.nest.accesses_under(self.root).any(|(_, access)| access.kind == AccessKind::Atomic);
+        let may_share = may_forward && form == Form::Threads && asked == Asked::default() && !has_atomics;
+        let mut budget = self.place_private_memory(&mut kernel, ReducedArrays { may_forward, may_share });
+        if self.may(Optimization::PrivatizedAtomics) && self.is_one_nest(&kernel.placement.groups) {
+            kernel.atomics = atomics::privatize(facts, self.root, &kernel.placement.groups[0], &mut budget);
+        }
+        let mut flags = if kernel.atomics.iter().any(atomics::has_many_bins) { kernel_flags::ONE_WAVE } else { 0 };
         match form {
-            Form::Threads => flags |= self.map_to_threads(&mut kernel, &mut sizes, asked, &mut budget),
+            Form::Threads => self.map_to_threads(&mut kernel, &mut sizes, asked, &budget),
             Form::Workers => flags |= self.map_to_workers(&mut kernel),
             Form::General => self.map_generally(&mut kernel, &mut sizes, asked),
         }
@@ -83,15 +93,19 @@ impl Mapper<'_> {
         self.facts.nest.calls_under(self.root).map(|call| call.level).fold(Level::Seq, Level::min)
     }
 
+    /// Whether the first group has gangs, and holds all the kernel's other parallelism.
+    fn is_one_nest(&self, groups: &[Group]) -> bool {
+        let (nest, Some((top, inner))) = (self.facts.nest, groups.split_first()) else { return false };
+        top.levels.gang
+            && inner.iter().all(|group| nest.within(Some(group.loops[0]), top.loops[0]))
+            && nest.calls_under(self.root).all(|it| it.level == Level::Seq || nest.within(it.inside, top.loops[0]))
+    }
+
     fn form(&self, groups: &[Group], sizes: Asked) -> Form {
-        let (facts, nest) = (self.facts, self.facts.nest);
-        let Some((top, inner)) = groups.split_first() else { return Form::General };
-        let is_one_nest = inner.iter().all(|group| nest.within(Some(group.loops[0]), top.loops[0]))
-            && nest
-                .calls_under(self.root)
-                .all(|call| call.level == Level::Seq || nest.within(call.inside, top.loops[0]));
-        let is_dealt_freely = top.levels.gang && top.gang_dimension == 0 && top.chunk.is_none();
-        if !(is_one_nest && is_dealt_freely && sizes.gangs[0] == Size::Free && sizes.workers == Size::Free) {
+        let (facts, Some((top, inner))) = (self.facts, groups.split_first()) else { return Form::General };
+        let is_dealt_freely = top.gang_dimension == 0 && top.chunk.is_none();
+        if !(self.is_one_nest(groups) && is_dealt_freely && sizes.gangs[0] == Size::Free && sizes.workers == Size::Free)
+        {
             Form::General
         } else if top.levels.vector {
             let has_extents = top.loops.len() == 1 || top.loops.iter().all(|&id| facts.is_counted_by_host(id));
@@ -127,22 +141,18 @@ impl Mapper<'_> {
     }
 
     /// Private memory cannot do without its room, so it comes first. Returns what is left.
-    fn place_private_memory(&self, kernel: &mut Kernel) -> SharedBudget {
+    fn place_private_memory(&self, kernel: &mut Kernel, reduced: ReducedArrays) -> SharedBudget {
         let mut budget = SharedBudget::of_kernel();
         if self.called_level() != Level::Seq {
             budget.take(ROUTINE_BYTES).expect("routines leave a kernel some room");
         }
-        kernel.placement.homes = homes::of_kernel(self.facts.nest, self.root, &kernel.placement, &mut budget);
+        kernel.placement.homes = homes::of_kernel(self.facts.nest, self.root, &kernel.placement, reduced, &mut budget);
         kernel.private_bytes = SharedBudget::of_kernel().left() - budget.left();
         budget
     }
 
-    /// Returns the [`kernel_flags`] that follow.
-    fn map_to_threads(&self, kernel: &mut Kernel, sizes: &mut Asked, asked: Asked, budget: &mut SharedBudget) -> u64 {
+    fn map_to_threads(&self, kernel: &mut Kernel, sizes: &mut Asked, asked: Asked, budget: &SharedBudget) {
         let group = &kernel.placement.groups[0];
-        if self.may(Optimization::PrivatizedAtomics) {
-            kernel.atomics = atomics::privatize(self.facts, self.root, group, budget);
-        }
         let has_many_bins = kernel.atomics.iter().any(atomics::has_many_bins);
         if has_many_bins && sizes.lanes == Size::Free {
             let lanes = if group.loops.len() == 1 { THREADS_FOR_MANY_BINS } else { WARP };
@@ -176,7 +186,6 @@ impl Mapper<'_> {
             kernel.prefetches = prefetch::plan(self.facts, group, tiling.order[0]);
         }
         kernel.mapping = Mapping::Threads(tiling);
-        if has_many_bins { kernel_flags::ONE_WAVE } else { 0 }
     }
 
     fn tile(&self, group: &Group, gang: [Size; 2], budget: &SharedBudget) -> Tiling {
@@ -202,6 +211,7 @@ impl Mapper<'_> {
         (tiling.order.len() > 1 && trips < FEW_TRIPS).then(|| constants([lanes, BLOCK / lanes]))
     }
 
+    /// Returns the [`kernel_flags`] that follow.
     fn map_to_workers(&self, kernel: &mut Kernel) -> u64 {
         kernel.mapping = Mapping::Workers;
         let (top, inner) = kernel.placement.groups.split_first_mut().expect("the mapping has a gang loop");
@@ -209,11 +219,18 @@ impl Mapper<'_> {
         let has_adjacent_rows = work::rows(self.facts, &top.loops, &shared).has_adjacent_rows();
         for group in inner {
             self.batch(group);
-            if group.batch > 1 && self.may_be_long(group.loops[0]) {
+            if group.batch > 1 && self.may_be_long(group.loops[0]) && self.loads_little(group.loops[0]) {
                 group.whole_batch = WHOLE_BATCH;
             }
         }
         if has_adjacent_rows { kernel_flags::ADJACENT_WORKERS } else { 0 }
+    }
+
+    fn loads_little(&self, id: LoopId) -> bool {
+        let nest = self.facts.nest;
+        let loads = nest.accesses_in(id).filter(|it| !it.writes() && motion(nest, it, id) != Motion::Still);
+        let places: BTreeSet<_> = loads.map(|load| (load.base, &load.offset, load.bytes.as_constant())).collect();
+        places.iter().filter_map(|place| place.2).sum::<i64>() <= BYTES_OF_WHOLE_BATCH as i64
     }
 
     /// Loops that only the device can count tend to be short, as the rows of a sparse matrix are.

@@ -339,6 +339,7 @@ fn tuning(nest: &Nest, kernel: &Kernel) -> Vec<String> {
             .iter()
             .map(|atomics| format!("CUDA shared memory used for atomic updates of {}", name(atomics.accesses[0]))),
     );
+    lines.extend(kernel.splits_rows().then(|| "Several gangs share the inner loop of each iteration".to_owned()));
     for prefetch in &kernel.prefetches {
         let (reads, line) = (prefetch.reads.len(), nest.loops[prefetch.along].span.line);
         lines.push(format!("Prefetching {reads} of the reads in the loop at line {line}, if threads are few"));

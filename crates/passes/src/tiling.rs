@@ -5,7 +5,7 @@ mod product;
 mod report;
 mod stencil;
 
-pub use product::limit_of_small_scale;
+pub use product::smaller_scales;
 pub use report::{cache_remarks, optimizations, remarks};
 
 use crate::cache;
@@ -40,6 +40,8 @@ pub struct Request<'a> {
 pub enum Scale {
     Large,
     Small,
+    /// Too few for a gang, in each of many products.
+    Tiny,
 }
 
 impl Request<'_> {
@@ -61,6 +63,7 @@ pub fn plan(request: &Request<'_>) -> Tiling {
     let long_loop = inner_loops.find(|id| !unrolls.contains(id));
     let fixed_tile = match long_loop {
         _ if !may_jam => Some([1; 3]),
+        Some(_) if product::is_tiny(request, &plain.order) => Some([1; 3]),
         Some(inner) => Some(product::tile(request, &plain.order, inner)),
         None => None,
     };

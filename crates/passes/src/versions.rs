@@ -4,6 +4,7 @@ use crate::facts::Facts;
 use crate::levels::{self, Assignment, Choices, Fork};
 use crate::mapping::Mapper;
 use crate::sizes::{self, Sizes};
+use crate::split;
 use crate::tiling::{self, Scale};
 use accc_abi::{module_flags, targets};
 use accc_ir::check::add_checks;
@@ -52,8 +53,9 @@ impl Planner<'_> {
         let usual = mapper.kernel(self.groups(self.usual, root));
         let (tuned, ignored_sizes) = (self.crossed_version(&mapper, &usual), self.ignored_sizes(&usual));
         let fallback = (!usual.checks.is_empty()).then(Kernel::one_thread);
-        let versions =
-            tuned.into_iter().chain(self.small_version(&mapper, &usual)).chain([usual]).chain(fallback).collect();
+        let split = tuned.iter().chain([&usual]).find_map(|kernel| split::version(facts, root, kernel));
+        let small = self.small_versions(&mapper, &usual);
+        let versions = split.into_iter().chain(tuned).chain(small).chain([usual]).chain(fallback).collect();
         let overwritten = root.map(overwritten).unwrap_or_default();
         Plan { root, constant, overwritten, exclusive, versions, ignored_sizes }
     }
@@ -78,11 +80,13 @@ impl Planner<'_> {
     }
 
     /// The same with smaller tiles, for a product that turns out to have few results.
-    fn small_version(&self, mapper: &Mapper<'_>, usual: &Kernel) -> Option<Kernel> {
-        let limit = tiling::limit_of_small_scale(self.facts, usual.mapping.tiling()?)?;
-        let mapper = Mapper { scale: Scale::Small, ..*mapper };
-        let version = || Kernel { limits: vec![limit], ..mapper.kernel(self.groups(self.usual, mapper.root)) };
-        may_choose_at_launch(self.facts).then(version)
+    fn small_versions(&self, mapper: &Mapper<'_>, usual: &Kernel) -> Vec<Kernel> {
+        let tiling = usual.mapping.tiling().filter(|_| may_choose_at_launch(self.facts));
+        let version = |(scale, limit)| {
+            let mapper = Mapper { scale, ..*mapper };
+            Kernel { limits: vec![limit], ..mapper.kernel(self.groups(self.usual, mapper.root)) }
+        };
+        tiling.into_iter().flat_map(|it| tiling::smaller_scales(self.facts, it)).map(version).collect()
     }
 
     fn ignored_sizes(&self, usual: &Kernel) -> Levels {

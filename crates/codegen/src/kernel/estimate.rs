@@ -61,6 +61,10 @@ impl Launcher<'_> {
             evaluator(View::Estimate(&self.estimable)).with_parameters(host_view(&builder, self.template, &arguments));
         size_private_memory(&mut on_host, piece);
         let Some(plan) = plan else { return vec![Estimate::one_thread()] };
+        let is_inside = |id: LoopId| plan.root.is_none_or(|root| self.nest.within(Some(id), root));
+        let holders =
+            self.nest.loops.ids().filter(|&id| is_inside(id) && self.nest.children(Some(id)).next().is_some());
+        holders.for_each(|id| on_host.assume_middle_iteration(id));
 
         let on_device = evaluator(View::Device(arguments[0]));
         let mut estimator = Estimator { builder: &builder, nest: self.nest, on_host, on_device };

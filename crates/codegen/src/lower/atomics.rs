@@ -7,10 +7,10 @@ use super::Lowering;
 use super::team::{Team, shared_memory};
 use crate::kernel::BINS_AT_LAUNCH;
 use accc_ir::nest::Origin;
-use accc_ir::schedule::{Bins, PrivatizedAtomics};
+use accc_ir::schedule::{Bins, Group, PrivatizedAtomics};
 use accc_lift::intrinsic;
 use accc_lift::nest::{is_pure, stripped};
-use accc_llvm::{AtomicRMWBinOp, Builder, Opcode, Type, Value, ValueMap};
+use accc_llvm::{AtomicRMWBinOp, Builder, Flow, Opcode, Type, Value, ValueMap};
 
 pub struct OpenBins {
     elements: Value,
@@ -26,9 +26,15 @@ pub struct OpenBins {
 
 impl Lowering<'_> {
     /// Clears the kernel's bins with this index, before the loop whose atomics are still in place.
-    pub(super) fn clear_bins(&self, builder: &Builder, index: usize, plan: &PrivatizedAtomics) -> OpenBins {
+    pub(super) fn clear_bins(
+        &self,
+        builder: &Builder,
+        index: usize,
+        plan: &PrivatizedAtomics,
+        target: Value,
+    ) -> OpenBins {
         let first = self.handles.accesses[plan.accesses[0]];
-        let (target, operation, ty) = (self.fix_target(builder, plan), first.atomic_operation(), first.ty());
+        let (operation, ty) = (first.atomic_operation(), first.ty());
         let identity = match operation {
             AtomicRMWBinOp::And => ty.constant(-1),
             AtomicRMWBinOp::FAdd => ty.real(-0.0),
@@ -50,13 +56,15 @@ impl Lowering<'_> {
         OpenBins { elements, copies, target, memory, operation, identity, usable }
     }
 
-    /// The target's address. One that the loop would load is loaded here, and the atomics go by that.
-    fn fix_target(&self, builder: &Builder, plan: &PrivatizedAtomics) -> Value {
+    /// The target's address. One that the loops would load is loaded before `group`, and the atomics go by that.
+    pub(super) fn fix_target(&self, group: &Group, plan: &PrivatizedAtomics) -> Value {
         let base = self.nest.accesses[plan.accesses[0]].base;
         let pointer = stripped(self.handles.accesses[plan.accesses[0]].operand(0));
         if !matches!(self.nest.bases[base].origin, Origin::Loaded { .. }) {
             return pointer;
         }
+        let (flow, header) = (Flow::new(self.function), self.handles.loops[group.loops[0]].header);
+        let builder = Builder::before(flow.loop_at(header).preheader().expect("the loop is counted").terminator());
         let is_repeated = |value: Value| value.is(Opcode::Load) || is_pure(value);
         let target = builder.repeat_value(pointer, &mut ValueMap::default(), &is_repeated);
         for atomic in plan.accesses.iter().map(|&access| self.handles.accesses[access]) {
@@ -114,7 +122,7 @@ impl Lowering<'_> {
     }
 
     /// In a form whose range the optimiser can see.
-    fn offset_from(&self, builder: &Builder, target: Value, address: Value) -> Value {
+    pub(super) fn offset_from(&self, builder: &Builder, target: Value, address: Value) -> Value {
         if !address.is(Opcode::GetElementPtr) {
             return if address == target {
                 Value::i64(0)

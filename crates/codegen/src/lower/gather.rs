@@ -1,7 +1,7 @@
 //! Combines values across gangs in the same launch, with no lock.
 //!
 //! Each gang leaves its part in scratch memory and takes a ticket. The gang that takes the last one combines the parts, in
-//! the order of the gangs' numbers, and is the only one that goes on.
+//! an order that the launch's shape fixes, and is the only one that goes on.
 
 use super::Lowering;
 use super::batch::Batch;
@@ -12,7 +12,7 @@ use crate::operator::{MemoryReduction, Operator};
 use crate::sequential::where_private_starts;
 use accc_diagnostics::Diagnostic;
 use accc_lift::{intrinsic, span_of};
-use accc_llvm::{AtomicRMWBinOp, Builder, Type, Value};
+use accc_llvm::{AtomicRMWBinOp, Builder, IntPredicate, Type, Value};
 
 /// A reduction in memory whose gang's part is already in scratch memory.
 pub struct Deposited {
@@ -61,25 +61,16 @@ impl Lowering<'_> {
             builder.fence();
         }
         threads.barrier(builder, Team::Gang);
-        let take_ticket = || {
+        let deposit = || {
             for (batch, &[array, stride]) in batches.iter().zip(&arrays) {
                 let own = builder.offset(array, builder.mul(gang, stride));
                 for (index, value) in (0..).zip(batch.values()) {
                     builder.store(value, element(own, batch, Value::i64(index)));
                 }
             }
-            builder.fence();
-            let taken = builder.resize(builder.atomic(AtomicRMWBinOp::Add, ticket, Value::i32(1)), Type::i64(), false);
-            let is_last = builder.equal(builder.add(taken, Value::i64(1)), gangs);
-            builder.when(is_last, || {
-                // Only a fence in the thread that read the ticket acquires what the other gangs released.
-                builder.fence();
-                builder.store(Value::i32(0), ticket).set_atomic()
-            });
-            vec![is_last]
+            vec![take_ticket(builder, ticket, gangs)]
         };
-        let is_last =
-            builder.either(threads.is_leader(builder, Team::Gang), take_ticket, || vec![Value::bool(false)])[0];
+        let is_last = builder.either(threads.is_leader(builder, Team::Gang), deposit, || vec![Value::bool(false)])[0];
         let is_last = threads.broadcast(builder, Team::Gang, is_last);
         let (rest, done) = (builder.open(), builder.block().sibling("done"));
         builder.branch(is_last, rest, done);
@@ -87,28 +78,55 @@ impl Lowering<'_> {
         builder.resume(rest);
         builder.fence();
 
-        let sum = |[first, step]: [Value; 2], array: Value, stride: Value, combiner: Combiner| {
-            let add = |other: Value, total: &[Value]| {
-                let part = builder.load(total[0].ty(), builder.offset(array, builder.mul(other, stride)));
-                vec![combiner.apply(self.module, builder, total[0], part)]
-            };
-            builder.count([first, gangs, step], &[combiner.identity()], add).0[0]
-        };
-        for Deposited { reduction, array, stride } in deposited {
-            reduction.each(builder, share, |at, operator| {
-                let total =
-                    sum(crate::operator::alone(), builder.offset(*array, at), *stride, Combiner::Reduce(operator));
-                operator.update(builder, builder.offset(reduction.target, at), total);
-            });
-            threads.barrier(builder, Team::Gang);
-        }
+        deposited.iter().for_each(|parts| self.add_up(builder, parts));
         Batch::ungroup(&batches, |number, batch| {
             let [array, stride] = arrays[number];
             batch.map(builder, |index, _, combiner| {
-                let part = sum(share, element(array, batch, index), stride, combiner);
+                let part =
+                    self.sum(builder, [share[0], gangs, share[1]], [element(array, batch, index), stride], combiner);
                 threads.merge(builder, Team::Gang, part, combiner)
             })
         })
+    }
+
+    /// Combines the parts of the gangs in `range`, which lie `stride` bytes apart.
+    pub(super) fn sum(
+        &self,
+        builder: &Builder,
+        range: [Value; 3],
+        [array, stride]: [Value; 2],
+        combiner: Combiner,
+    ) -> Value {
+        let add = |gang: Value, total: &[Value]| {
+            let part = builder.load(total[0].ty(), builder.offset(array, builder.mul(gang, stride)));
+            vec![combiner.apply(self.module, builder, total[0], part)]
+        };
+        builder.count(range, &[combiner.identity()], add).0[0]
+    }
+
+    /// Updates a reduction's target with all gangs' parts. Where the threads outnumber the elements, they form several
+    /// rows. Each row first sums its share of the parts into one of them.
+    fn add_up(&self, builder: &Builder, Deposited { reduction, array, stride }: &Deposited) {
+        let ([_, gangs], [thread, threads]) =
+            (self.threads.grid_place(builder), self.threads.place(builder, Team::Gang));
+        let one = Value::i64(1);
+        let elements = builder.udiv(reduction.bytes, Value::i64(reduction.stride as i64));
+        let width = builder.pick(IntPredicate::ULT, builder.pick(IntPredicate::UGT, elements, one), threads);
+        let rows = builder.pick(IntPredicate::ULT, builder.udiv(threads, width), gangs);
+        let (row, column) = (builder.udiv(thread, width), builder.urem(thread, width));
+        let parts = |at: Value| [builder.offset(*array, at), *stride];
+        builder.when(builder.below(row, rows), || {
+            reduction.each(builder, [column, width], |at, operator| {
+                let total = self.sum(builder, [row, gangs, rows], parts(at), Combiner::Reduce(operator));
+                builder.store(total, builder.offset(parts(at)[0], builder.mul(row, *stride)));
+            });
+        });
+        self.threads.barrier(builder, Team::Gang);
+        reduction.each(builder, [thread, threads], |at, operator| {
+            let total = self.sum(builder, [Value::i64(0), rows, one], parts(at), Combiner::Reduce(operator));
+            operator.update(builder, builder.offset(reduction.target, at), total);
+        });
+        self.threads.barrier(builder, Team::Gang);
     }
 
     /// Lowers the reductions of the region itself, whose private copies belong to whole gangs.
@@ -136,4 +154,17 @@ impl Lowering<'_> {
         combines.iter().zip(totals).for_each(|((call, _), total)| call.replace_uses(total));
         markers.iter().for_each(|call| call.erase());
     }
+}
+
+/// Releases what the thread has stored. Returns whether the ticket is the last of `count`, which puts the counter back to zero.
+pub(super) fn take_ticket(builder: &Builder, ticket: Value, count: Value) -> Value {
+    builder.fence();
+    let taken = builder.resize(builder.atomic(AtomicRMWBinOp::Add, ticket, Value::i32(1)), Type::i64(), false);
+    let is_last = builder.equal(builder.add(taken, Value::i64(1)), count);
+    builder.when(is_last, || {
+        // Only a fence in the thread that read the ticket acquires what the other gangs released.
+        builder.fence();
+        builder.store(Value::i32(0), ticket).set_atomic()
+    });
+    is_last
 }

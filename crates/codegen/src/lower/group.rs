@@ -12,18 +12,20 @@ use crate::operator::{MemoryReduction, Operator, alone};
 use crate::sequential;
 use accc_ir::directive::ReductionOperator;
 use accc_ir::nest::{Carried, CarriedKind};
-use accc_ir::schedule::{Group, Mapping};
+use accc_ir::schedule::{Group, Mapping, PrivatizedAtomics};
 use accc_lift::intrinsic;
-use accc_lift::nest::chain;
+use accc_lift::nest::{chain, is_pure};
 use accc_llvm::{Builder, Flow, NaturalLoop, Opcode, Value, ValueMap, fast_math};
 
 impl Lowering<'_> {
-    /// The groups inside this one are already lowered.
-    pub(super) fn lower_group(&mut self, group: &Group) {
+    /// The groups inside this one are already lowered. `binned` has the atomics that its gangs collect, with their targets.
+    pub(super) fn lower_group(&mut self, group: &Group, binned: &[(&PrivatizedAtomics, Value)]) {
         let (outermost, handles) = (group.loops[0], self.handles);
         for token in group.loops[1..].iter().filter_map(|&member| handles.loops[member].token) {
             sequential::lower_token(self.program, token);
         }
+        let has_result = self.nest.loops[outermost].carried.iter().any(|carried| carried.live_out);
+        let row_end = self.split.filter(|_| !group.levels.gang && has_result).map(|_| self.end_of_row());
         let flow = Flow::new(self.function);
         let members: Vec<_> = group.loops.iter().map(|&member| &handles.loops[member]).collect();
         self.allow_regrouping(outermost, flow.loop_at(members[0].header));
@@ -33,9 +35,12 @@ impl Lowering<'_> {
         for (index, _) in combiners.iter().enumerate().filter(|(_, combiner)| matches!(combiner, Combiner::Only(_))) {
             opened.body.keep_only_from(index, builder.sub(count, Value::i64(1)));
         }
+        if group.levels.gang {
+            self.decide_split(builder, &opened.axes);
+        }
         self.start_reductions(builder, group);
-        let privatized = self.tuned.iter().flat_map(|kernel| &kernel.atomics);
-        let bins: Vec<_> = privatized.enumerate().map(|(index, plan)| self.clear_bins(builder, index, plan)).collect();
+        let clear = |(index, &(plan, target))| self.clear_bins(builder, index, plan, target);
+        let bins: Vec<_> = binned.iter().enumerate().map(clear).collect();
         let distribution = Distribution {
             module: self.module,
             builder,
@@ -52,11 +57,12 @@ impl Lowering<'_> {
 
         let wanted: Vec<usize> =
             (0..parts.len()).filter(|&index| self.nest.loops[outermost].carried[index].live_out).collect();
-        let totals = self.finish_reductions(
-            builder,
-            group,
-            wanted.iter().map(|&index| (parts[index], combiners[index])).collect(),
-        );
+        let wanted_parts = || wanted.iter().map(|&index| (parts[index], combiners[index]));
+        let mut totals = self.finish_reductions(builder, group, wanted_parts().collect());
+        if let Some(row_end) = row_end {
+            let of_slice: Vec<_> = totals.into_iter().zip(wanted_parts().map(|(_, combiner)| combiner)).collect();
+            totals = self.join_slices(builder, &of_slice, row_end);
+        }
         let last = |(index, total): (usize, Value)| match combiners[index] {
             Combiner::Reduce(operator) => (index, operator.apply(builder, opened.starts[index], total)),
             Combiner::Only(_) => (index, builder.select(builder.is_zero(count), opened.starts[index], total)),
@@ -104,10 +110,11 @@ impl Lowering<'_> {
 
     fn distribute(&self, distribution: &Distribution<'_>, group: &Group, state: &[Value]) -> Vec<Value> {
         let (threads, builder) = (&self.threads, distribution.builder);
-        let gangs = if group.levels.gang {
-            [threads.gang[group.gang_dimension], threads.gangs[group.gang_dimension]]
-        } else {
-            alone()
+        let gangs = match (self.split, group.levels.gang) {
+            (Some(slices), true) => self.gangs_of_rows(builder, slices),
+            (Some(slices), false) => [builder.urem(threads.gang[1], slices), slices],
+            (None, true) => [threads.gang[group.gang_dimension], threads.gangs[group.gang_dimension]],
+            (None, false) => alone(),
         };
         let share = match self.teams_of(group) {
             (outer, Team::Thread) => threads.place(builder, outer),
@@ -167,6 +174,8 @@ impl Lowering<'_> {
         let across_gangs = group.levels.gang && ends_kernel && (in_memory || carried > 0);
         let mut deposited = Vec::new();
         for call in arrays {
+            // The address of a section is worked out after the loop.
+            call.set_operand(4, builder.repeat_value(call.operand(4), &mut ValueMap::default(), &is_pure));
             let reduction = MemoryReduction::read(self.program, call);
             let own = across_gangs.then(|| self.reserve_parts(builder, call)).flatten();
             reduction.each(builder, alone(), |at, operator| {

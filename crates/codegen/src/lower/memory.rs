@@ -5,9 +5,11 @@ use super::team::{Team, overlay, shared_memory};
 use super::{Lowering, Target};
 use accc_diagnostics::Diagnostic;
 use accc_ir::schedule::Home;
+use accc_lift::nest::{Addition, additions_to, is_pure, reductions_of};
 use accc_lift::span_of;
-use accc_llvm::{Builder, Opcode, Type, Value};
-use accc_machine::geometry::MAX_WORKERS;
+use accc_llvm::{AtomicRMWBinOp, Builder, Opcode, Type, Value, ValueMap};
+use accc_machine::geometry::{MAX_WORKERS, WIDE_BLOCK};
+use accc_machine::memory::{SMALL_ARRAY_BYTES, STACK_BYTES};
 use std::collections::HashSet;
 
 impl Lowering<'_> {
@@ -17,6 +19,10 @@ impl Lowering<'_> {
         // Slots that the lifter did not see hold the kernel's own arguments.
         let mut copied: HashSet<Value> = function.entry().instructions().into_iter().collect();
         copied.retain(|slot| slot.is(Opcode::Alloca) && !handles.locals.iter().any(|(local, _)| local == slot));
+        // A target must still be itself, wherever it then goes.
+        let is_forwarded = |index: usize| self.home(index, None) == Home::Forwarded;
+        let forwarded = handles.locals.iter().enumerate().filter(|&(index, _)| is_forwarded(index));
+        forwarded.for_each(|(_, &(local, _))| self.forward_additions(local));
         for (index, &(local, scope)) in handles.locals.iter().enumerate() {
             if local.is_erased() || local.function() != function {
                 continue;
@@ -29,17 +35,49 @@ impl Lowering<'_> {
                     self.move_to(local, shared_memory(self.module, "accc.shared", stride * MAX_WORKERS), 0, stride);
                 }
                 (Home::Shared(bytes), _) => self.move_to(local, shared_memory(self.module, "accc.shared", bytes), 0, 0),
+                (Home::SharedByThread(pitch), _) => {
+                    let memory = shared_memory(self.module, "accc.shared", pitch * WIDE_BLOCK).in_address_space(0);
+                    let own = self.entry.mul(self.threads.place(&self.entry, Team::Gang)[0], Value::i64(pitch as i64));
+                    local.replace_with(self.entry.offset(memory, own));
+                }
+                (Home::Forwarded, _) => local.replace_with(local.ty().undefined()),
                 (Home::Overlay { offset, bytes, stride }, _) => {
                     let room = (offset + bytes).max(stride * MAX_WORKERS);
                     self.move_to(local, overlay(self.module, &stride.to_string(), room), offset, stride);
                 }
+                (Home::Dynamic, Some(bytes)) if self.is_kernel() && self.target == Target::Simt => {
+                    let arrays = self.placement.homes.iter().filter(|&&home| home == Home::Dynamic).count();
+                    let room = SMALL_ARRAY_BYTES.min(STACK_BYTES / arrays.max(1) as u64);
+                    let near = self.entry.local(Type::i8().array(room));
+                    near.set_alignment(16);
+                    self.move_if_small(local, near, bytes, room, team);
+                }
                 (Home::Scratch | Home::Dynamic, Some(bytes)) if self.is_kernel() => {
                     local.replace_with(self.own_scratch(bytes, team));
                 }
-                (Home::Scratch | Home::Dynamic, _) => self.refuse(local, bytes),
+                (Home::SharedIfSmall(room), Some(bytes)) => {
+                    let near = shared_memory(self.module, "accc.shared", room).in_address_space(0);
+                    self.move_if_small(local, near, bytes, room, team);
+                }
+                (Home::Scratch | Home::Dynamic | Home::SharedIfSmall(_), _) => self.refuse(local, bytes),
             }
         }
         copied
+    }
+
+    /// Makes each addition to a reduction's private copy an atomic one to the reduction's target.
+    fn forward_additions(&self, local: Value) {
+        let (reduce, additions) = (reductions_of(local)[0], additions_to(local).expect("the lifter found only these"));
+        for Addition { load, sum, store } in additions {
+            let builder = Builder::before(store);
+            let target = builder.repeat_value(reduce.operand(4), &mut ValueMap::default(), &is_pure);
+            let address = builder.offset(target, self.offset_from(&builder, local, store.operand(1)));
+            let amount = sum.operand(usize::from(sum.operand(0) == load));
+            let amount = if sum.is(Opcode::Sub) { builder.sub(amount.ty().zero(), amount) } else { amount };
+            builder.atomic(AtomicRMWBinOp::Add, address, amount);
+            [store, sum, load].into_iter().for_each(Value::erase);
+        }
+        reduce.erase();
     }
 
     /// `None` unless the size is known at launch.
@@ -65,6 +103,13 @@ impl Lowering<'_> {
             slot.set_alignment(16);
             local.replace_with(slot);
         }
+    }
+
+    /// Puts `local` at `near` if the launch finds that its `bytes` fit the `room` there, and otherwise in scratch memory.
+    fn move_if_small(&mut self, local: Value, near: Value, bytes: Bytes, room: u64, team: Team) {
+        let (far, builder) = (self.own_scratch(bytes, team), &self.entry);
+        let fits = builder.below(bytes.padded(builder, &self.function.parameters()), Value::i64(room as i64 + 1));
+        local.replace_with(builder.select(fits, near, far));
     }
 
     /// Each worker's part of `memory` starts `stride` bytes after the last one's.

@@ -22,7 +22,7 @@ mod path;
 mod prefetch;
 mod scratch;
 mod single;
-mod skip;
+mod split;
 mod stage;
 mod team;
 mod tile;
@@ -92,6 +92,8 @@ struct Lowering<'a> {
     unpromoted: Vec<Value>,
     /// The kernel's plan, where the target has shared memory and wide accesses.
     tuned: Option<&'a Kernel>,
+    /// Where the plan splits rows, how many gangs share each.
+    split: Option<Value>,
 }
 
 pub fn lower(
@@ -136,6 +138,7 @@ pub fn lower(
         scratch: Scratch::default(),
         unpromoted: Vec::new(),
         tuned: kernel.filter(|_| target == Target::Simt),
+        split: None,
     };
     lowering.run();
     module.run_on(function, "unreachableblockelim", machine);
@@ -177,7 +180,12 @@ impl Lowering<'_> {
 
         tokens.iter().copied().filter(is_sequential).for_each(|token| sequential::lower_token(self.program, token));
         self.tuned.iter().flat_map(|kernel| &kernel.prefetches).for_each(|plan| self.prefetch(plan));
-        groups.iter().rev().for_each(|group| self.lower_group(group));
+        self.split = self.tuned.filter(|kernel| kernel.splits_rows()).map(|_| self.undecided_split());
+        let privatized = self.tuned.iter().flat_map(|kernel| &kernel.atomics);
+        let binned: Vec<_> = privatized.map(|plan| (plan, self.fix_target(&groups[0], plan))).collect();
+        for (index, group) in groups.iter().enumerate().rev() {
+            self.lower_group(group, if index == 0 { &binned } else { &[] });
+        }
         if let Some(token) = region {
             let order = Flow::new(self.function).order.into_iter().flat_map(Block::instructions);
             self.gather_region(

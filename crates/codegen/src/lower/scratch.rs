@@ -31,7 +31,7 @@ impl Bytes {
     }
 
     /// Rounded up, so that the next array is aligned too.
-    fn padded(self, builder: &Builder, arguments: &[Value]) -> Value {
+    pub fn padded(self, builder: &Builder, arguments: &[Value]) -> Value {
         let count = self.parameter.map_or(Value::i64(1), |index| builder.resize(arguments[index], Type::i64(), false));
         builder.and(builder.add(builder.mul(count, Value::i64(self.factor as i64)), Value::i64(15)), Value::i64(-16))
     }

@@ -65,6 +65,9 @@ pub fn outline(module: &Module, program: &Program, region: &Region, captures: &C
     let exit = function.append_block("exit");
     site.ends.iter().for_each(|end| map.insert_block(end.block(), exit));
     clone_blocks(&blocks, function, &mut map);
+    for storage in module.calls_to(intrinsic::STORAGE) {
+        map.find(storage).inspect(|copy| copy.set_name(&storage.name()));
+    }
     builder.jump(map.block(site.entry()));
     builder.go_to_end(exit);
     report_results(&builder, program, region, &homes);

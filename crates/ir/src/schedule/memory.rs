@@ -14,6 +14,10 @@ pub struct Local {
     pub scope: Option<LoopId>,
     /// The innermost loop around each store to it, if it is a variable that is only loaded from and stored to.
     pub stored_in: Option<Vec<Option<LoopId>>>,
+    /// It is the private copy of a `reduction` clause's array.
+    pub is_reduced: bool,
+    /// If it is such a copy of integers, to which the loop only adds, the number of the local that it is added to in the end.
+    pub counts_into: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,9 +34,15 @@ pub enum Home {
         bytes: u64,
         stride: u64,
     },
+    /// Shared memory, with so many bytes for each of up to [`accc_machine::geometry::WIDE_BLOCK`] threads.
+    SharedByThread(u64),
+    /// For a gang's memory whose size only the launch knows: shared memory if it fits in so many bytes, else scratch memory.
+    SharedIfSmall(u64),
+    /// Nowhere: the threads add atomically to [`Local::counts_into`].
+    Forwarded,
     /// Device memory that the runtime allocates for the launch.
     Scratch,
-    /// A thread's own, of a size that is no constant: scratch memory if the host can work that out, else the stack.
+    /// A thread's own, of a size that is no constant: scratch memory if the host finds it large, else the stack.
     Dynamic,
 }
 

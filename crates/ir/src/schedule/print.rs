@@ -35,6 +35,7 @@ fn print_version(f: &mut Formatter<'_>, nest: &Nest, plan: &Plan, kernel: &Kerne
     match &kernel.mapping {
         Mapping::OneThread => writeln!(f, "  kernel for {root}, on one thread")?,
         Mapping::General => writeln!(f, "  kernel for {root}")?,
+        Mapping::Workers if kernel.splits_rows() => writeln!(f, "  kernel for {root}, several gangs for each row")?,
         Mapping::Workers => writeln!(f, "  kernel for {root}, workers as gangs")?,
         Mapping::Threads(Tiling { order, tile: [x, y, z], staging, .. }) => {
             let planes = if *z > 1 { format!(" by {z}") } else { String::new() };

@@ -3,7 +3,7 @@
 use super::{Group, Home, Kernel, Mapping, Placement, Plan, Schedule, Team};
 use crate::nest::Nest;
 use accc_abi::Layout;
-use accc_machine::geometry::legalise;
+use accc_machine::geometry::{WIDE_BLOCK, legalise};
 use accc_machine::memory::SharedBudget;
 
 type Outcome = Result<(), String>;
@@ -88,11 +88,12 @@ fn verify_mapping(nest: &Nest, kernel: &Kernel) -> Outcome {
         _ => false,
     };
     require(agrees, "a kernel's groups or layout do not suit its mapping")?;
+    let can_split = kernel.mapping == Mapping::Workers && groups.len() == 2 && kernel.atomics.is_empty();
+    require(can_split || !kernel.splits_rows(), "a kernel that is not one loop of rows splits them")?;
     kernel.mapping.tiling().map_or(Ok(()), |tiling| tiling.verify())?;
-    require(
-        kernel.atomics.is_empty() || layout == Layout::Threads,
-        "atomics are privatised outside a kernel's one group",
-    )
+    let mut binned = kernel.atomics.iter().flat_map(|atomics| &atomics.accesses).map(|&id| nest.accesses[id].inside);
+    let is_in_first_group = |inside| groups.first().is_some_and(|top| nest.within(inside, top.loops[0]));
+    require(binned.all(is_in_first_group), "atomics are privatised outside a kernel's first group")
 }
 
 fn verify_launch(kernel: &Kernel) -> Outcome {
@@ -100,6 +101,8 @@ fn verify_launch(kernel: &Kernel) -> Outcome {
     let (workers, lanes) = (launch.workers.constant(), launch.lanes.constant());
     let is_idle = (!uses.worker && workers != Some(1)) || (!uses.vector && lanes != Some(1));
     require(!is_idle, "a launch may have threads that its kernel does not tell apart")?;
+    let has_room = |home: &Home| !matches!(home, Home::SharedByThread(_)) || launch.bounds.threads <= WIDE_BLOCK;
+    require(kernel.placement.homes.iter().all(has_room), "a launch may have threads that have no private memory")?;
     if let Some((workers, lanes)) = workers.zip(lanes) {
         let is_legal = legalise(launch.layout, workers, lanes, launch.bounds.threads) == (workers, lanes);
         require(is_legal, "the runtime would not launch the planned gang")?;
@@ -129,9 +132,24 @@ mod tests {
     /// A vector loop inside a gang loop, which has a private array.
     fn nest() -> Nest {
         let [first, last, last_taken, step] = [0, 99, 99, 1].map(Into::into);
-        let range = Range { index: 0.into(), first, last, last_taken, step, ascending: true, assumes: Vec::new() };
+        let range = Range {
+            index: 0.into(),
+            first,
+            last,
+            last_taken,
+            step,
+            ascending: true,
+            assumes: Vec::new(),
+            caps: Vec::new(),
+        };
         let counted = |parent| Loop { parent, range: Some(range.clone()), ..Loop::default() };
-        let locals = vec![Local { bytes: Some(512), scope: Some(LoopId(0)), stored_in: None }];
+        let locals = vec![Local {
+            bytes: Some(512),
+            scope: Some(LoopId(0)),
+            stored_in: None,
+            is_reduced: false,
+            counts_into: None,
+        }];
         Nest { loops: [None, Some(LoopId(0))].map(counted).into_iter().collect(), locals, ..Nest::default() }
     }
 

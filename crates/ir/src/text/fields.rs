@@ -276,7 +276,8 @@ impl Field for Action {
 
     fn candidates(names: &Names) -> Vec<Self> {
         use Opcode::*;
-        let opcodes = [Add, Subtract, And, Or, Xor, Select, Quotient, RoundedExactly, Library, Other].into_iter();
+        let opcodes = [Add, Subtract, And, Or, Xor, Select, Below, NotAbove, Quotient, RoundedExactly, Library, Other]
+            .into_iter();
         let computations = opcodes.chain(Comparison::candidates(names).into_iter().map(Compare)).map(Self::Compute);
         let scopes = LoopId::candidates(names).into_iter().map(Some).chain([None]).map(Self::Allocate);
         computations

@@ -135,14 +135,14 @@ pub fn a_loop(codec: &mut impl Codec, found: &mut Loop) {
     let mut index = found.range.as_ref().map(|range| range.index);
     codec.optional("index", &mut index);
     found.range = index.map(|index| {
-        let (first, last, last_taken, step, ascending, assumes) = Default::default();
+        let (first, last, last_taken, step, ascending, assumes, caps) = Default::default();
         let mut range =
-            found.range.take().unwrap_or(Range { index, first, last, last_taken, step, ascending, assumes });
+            found.range.take().unwrap_or(Range { index, first, last, last_taken, step, ascending, assumes, caps });
         optional!(codec, range; first last);
         codec.field("last_taken", &mut range.last_taken, range.last.clone());
         codec.field("step", &mut range.step, 1.into());
         codec.field("ascending", &mut range.ascending, true);
-        optional!(codec, range; assumes);
+        optional!(codec, range; assumes caps);
         range
     });
     optional!(codec, found; directive);

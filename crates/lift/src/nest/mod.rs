@@ -21,6 +21,7 @@ mod variance;
 pub use counting::{Counting, Induction};
 pub use effects::{Effect, effect};
 pub use host::inputs;
+pub use locals::{Addition, additions_to, reductions_of};
 pub use operations::Sources;
 pub use reduction::{chain, recognise as recognise_reduction};
 pub use stores::stripped;

@@ -98,7 +98,7 @@ fn opcode(instruction: Value) -> statement::Opcode {
         Some(Opcode::Xor) => Xor,
         Some(Opcode::Select) => Select,
         Some(Opcode::SDiv | Opcode::UDiv | Opcode::SRem | Opcode::URem) => Quotient,
-        Some(Opcode::ICmp) if instruction.operand(0).ty().is_int() => comparison(instruction).map_or(Other, Compare),
+        Some(Opcode::ICmp) if instruction.operand(0).ty().is_int() => comparison(instruction),
         Some(Opcode::FDiv) => RoundedExactly,
         _ if instruction.callee_name().is_some_and(is_root) => RoundedExactly,
         _ if instruction.is_call() && !is_cheap_intrinsic(instruction) => Library,
@@ -106,15 +106,17 @@ fn opcode(instruction: Value) -> statement::Opcode {
     }
 }
 
-fn comparison(instruction: Value) -> Option<Comparison> {
-    Some(match instruction.int_predicate()? {
-        IntPredicate::EQ => Comparison::Equal,
-        IntPredicate::NE => Comparison::Unequal,
-        IntPredicate::SLT => Comparison::Less,
-        IntPredicate::SLE => Comparison::AtMost,
-        IntPredicate::SGT => Comparison::Greater,
-        IntPredicate::SGE => Comparison::AtLeast,
-        _ => return None,
+fn comparison(instruction: Value) -> statement::Opcode {
+    statement::Opcode::Compare(match instruction.int_predicate() {
+        Some(IntPredicate::EQ) => Comparison::Equal,
+        Some(IntPredicate::NE) => Comparison::Unequal,
+        Some(IntPredicate::SLT) => Comparison::Less,
+        Some(IntPredicate::SLE) => Comparison::AtMost,
+        Some(IntPredicate::SGT) => Comparison::Greater,
+        Some(IntPredicate::SGE) => Comparison::AtLeast,
+        Some(IntPredicate::ULT) => return statement::Opcode::Below,
+        Some(IntPredicate::ULE) => return statement::Opcode::NotAbove,
+        _ => return statement::Opcode::Other,
     })
 }
 

@@ -4,7 +4,7 @@ use super::conditions::limits;
 use super::{Counting, Lifter, chain, name_of, reduction};
 use accc_ir::nest::{Range, Symbol, SymbolKind};
 use accc_ir::{LoopId, Polynomial, SymbolId};
-use accc_llvm::{IntPredicate, Value};
+use accc_llvm::{IntPredicate, Opcode, Value};
 
 impl Lifter<'_> {
     pub(super) fn read_ranges(&mut self) {
@@ -45,12 +45,24 @@ impl Lifter<'_> {
         let meets_bound = counting.predicate == IntPredicate::NE;
         let short = if meets_bound { step.clone() } else { i64::from(!counting.is_inclusive()).into() };
         let last = &limit - &(&short * direction);
-        let mut range = Range { index, first, last_taken: last.clone(), last, step, ascending, assumes: Vec::new() };
+        let (assumes, caps) = (Vec::new(), self.caps(counting));
+        let mut range = Range { index, first, last_taken: last.clone(), last, step, ascending, assumes, caps };
         if range.step.as_constant() != Some(1) && (!meets_bound || may_pass_bound(counting)) {
             range.last_taken = self.last_taken(id, phi, &range).into();
         }
         range.assumes = self.assumptions(counting, &range);
         range
+    }
+
+    fn caps(&mut self, counting: &Counting) -> Vec<Polynomial> {
+        let (phi, signed) = (counting.inductions[0].phi, counting.is_signed());
+        let is_plain = counting.is_ascending()
+            && counting.predicate != IntPredicate::NE
+            && counting.tested == phi
+            && phi.ty().is_int()
+            && phi.ty().bits() >= 32;
+        let bounds = lesser_of(counting.bound.get(), signed).filter(|_| is_plain).into_iter().flatten();
+        bounds.map(|bound| &self.end_of_range(bound, signed, !signed) + -i64::from(!counting.is_inclusive())).collect()
     }
 
     /// The index of a pointer loop is its offset from the base.
@@ -139,6 +151,18 @@ impl Lifter<'_> {
         let counting = self.loop_of(phi).and_then(|id| self.handles.loops[id].counting.as_ref());
         counting.is_none_or(|counting| counting.index_is_signed().unwrap_or(counting.is_signed()))
     }
+}
+
+/// The two integers of which `value` is the lesser.
+fn lesser_of(value: Value, signed: bool) -> Option<[Value; 2]> {
+    use IntPredicate::*;
+    let [test, a, b] = value.is(Opcode::Select).then(|| [0, 1, 2].map(|index| value.operand(index)))?;
+    let sides = match (test.is(Opcode::ICmp).then(|| test.int_predicate())??, signed) {
+        (SLT | SLE, true) | (ULT | ULE, false) => [a, b],
+        (SGT | SGE, true) | (UGT | UGE, false) => [b, a],
+        _ => return None,
+    };
+    (test.operands() == sides).then_some(sides)
 }
 
 /// Whether an index that is tested with `!=` can wrap around on its way. A 64-bit one would take centuries.

@@ -51,7 +51,8 @@ fn constraints_of(nest: &Nest, range: &Range) -> Vec<Condition> {
     let provided: Vec<_> = range.assumes.iter().filter(|it| is_narrow || nest.is_on_host(it)).cloned().collect();
     let of_type = (is_narrow && !provided.is_empty()).then(|| [&index + -least, &-&index + most].map(Condition::from));
     let of_test = [&index - low, high - &index].map(|value| Condition { value, provided: provided.clone() });
-    of_test.into_iter().chain(of_type.into_iter().flatten()).collect()
+    let capped = |cap: &Polynomial| Condition { value: cap - &index, provided: [&provided[..], &[cap + 1]].concat() };
+    of_test.into_iter().chain(range.caps.iter().map(capped)).chain(of_type.into_iter().flatten()).collect()
 }
 
 /// The constraints that may be of use, without those that another plainly implies.

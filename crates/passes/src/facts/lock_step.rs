@@ -5,11 +5,13 @@
 use super::path::Step;
 use super::strides::{Motion, motion};
 use super::{Answer, Facts};
+use accc_ir::flow::DataFlow;
 use accc_ir::nest::{Access, AccessKind, CarriedKind, Form, Origin};
 use accc_ir::schedule::Group;
-use accc_ir::statement::{Action, Comparison, Opcode, Statement, operations, walk};
-use accc_ir::tiling::{Skip, Tail};
-use accc_ir::{AccessId, LoopId, SymbolId};
+use accc_ir::statement::{Action, Comparison, Opcode, Statement, is_structured, operations, walk};
+use accc_ir::tiling::{Guard, Skip, Tail};
+use accc_ir::{AccessId, LoopId, SymbolId, ValueId};
+use std::collections::HashSet;
 
 impl Facts<'_> {
     /// Whether a thread may interleave iterations: none has memory of its own, or effects whose order could be seen.
@@ -28,10 +30,15 @@ impl Facts<'_> {
 
     /// Whether all iterations of a group that get to an inner loop take the same way through it.
     pub fn stays_together(&self, group: &Group, inner: LoopId) -> bool {
-        let differing = self.nest.differing_values(group.loops[0]);
+        let differing = self.differing_values(group);
         let decides = |it: &&Statement| matches!(it, Statement::If(_) | Statement::Test { .. } | Statement::Jump(_));
         let mut conditions = walk(&self.nest.repeat(inner).body).filter(decides).flat_map(Statement::uses);
         !conditions.any(|condition| differing.contains(&condition))
+    }
+
+    /// The values that may differ between a group's iterations.
+    fn differing_values(&self, group: &Group) -> HashSet<ValueId> {
+        group.loops.iter().flat_map(|&member| self.nest.differing_values(member)).collect()
     }
 
     /// Whether equal symbols and bases have equal values. A load in a group may share one with a load before it.
@@ -76,8 +83,8 @@ impl Facts<'_> {
     /// Whether a gang's threads may fetch the reads of `inner` for each other, and if so, how the code after it must run.
     ///
     /// They must all go round it together, so a thread beyond the end repeats another's iteration, and throws the results
-    /// away. Those reads race with that iteration's writes.
-    pub fn can_stage(&self, group: &Group, inner: LoopId) -> Option<Tail> {
+    /// away. Those reads race with that iteration's writes. `plane` has the loops along the lanes and the workers.
+    pub fn can_stage(&self, group: &Group, inner: LoopId, plane: &[LoopId]) -> Option<(Tail, Option<Guard>)> {
         let (nest, outer, innermost) = (self.nest, group.loops[0], *group.loops.last()?);
         let is_common = (nest.is_straight(inner) || self.harmless_skip(group, inner).is_some())
             && nest.has_fixed_bounds(inner, outer)
@@ -88,17 +95,51 @@ impl Facts<'_> {
             return None;
         }
         if group.loops.iter().all(|&member| nest.is_uniform(member)) {
-            return Some(Tail::InLockStep);
+            return Some((Tail::InLockStep, None));
+        }
+        if let Some(guard) = self.can_ignore_guard(group, inner, plane) {
+            return Some((Tail::OneByOne, Some(guard)));
         }
         // A wrong value must not decide a branch, so the repeated part of the body reads only what stays the same.
-        let body = &nest.repeat(innermost).body;
-        let head = &body[..body.iter().position(|it| it.as_loop().is_some_and(|repeat| repeat.id == inner))?];
+        let head = before(&nest.repeat(innermost).body, inner)?;
         let has_branches = head.iter().any(|statement| !statement.bodies().is_empty());
         let writes = self.writes_under(Some(outer));
         let mut accesses = operations(head).flat_map(|it| it.accesses()).map(|&id| &nest.accesses[id]);
         let may_go_astray = has_branches && accesses.any(|read| !read.writes() && self.may_change(&writes, read));
         let may_leave = walk(head).any(|statement| matches!(statement, Statement::Jump(_) | Statement::Label(..)));
-        (!may_go_astray && !may_leave).then_some(Tail::OneByOne)
+        (!may_go_astray && !may_leave).then_some((Tail::OneByOne, None))
+    }
+
+    /// Whether an iteration that a guard skips may run as far as the end of `inner`, given that its column and its row each
+    /// have an iteration which is not skipped. One of those makes every read that stands still along a loop of `plane`.
+    fn can_ignore_guard(&self, group: &Group, inner: LoopId, plane: &[LoopId]) -> Option<Guard> {
+        let (nest, innermost) = (self.nest, *group.loops.last()?);
+        let (repeat, differing) = (nest.repeat(innermost), self.differing_values(group));
+        let is_quiet = |statement: &&Statement| match statement {
+            Statement::Operation(operation) => !nest.acts(operation),
+            _ => matches!(statement, Statement::Test { .. }),
+        };
+        let Statement::If(branch) = repeat.body.iter().find(|it| !is_quiet(it))? else { return None };
+        let head = branch.arms.iter().find_map(|arm| before(arm, inner))?;
+        let carried = DataFlow::of(&repeat.body).dependents(nest.split_state(repeat).1.iter().map(|it| it.value));
+        let is_harmless = |statement: &Statement| match statement {
+            Statement::Operation(it) => !matches!(it.action, Action::Compute(Opcode::Quotient) | Action::Opaque),
+            Statement::If(branch) => !differing.contains(&branch.condition),
+            Statement::Loop(_) | Statement::Label(..) | Statement::Jump(_) => false,
+            Statement::Test { .. } | Statement::Yield(..) | Statement::Next(..) => true,
+        };
+        let is_private = |read: &Access| {
+            !read.writes() && plane.len() > 1 && plane.iter().all(|&id| motion(nest, read, id) != Motion::Still)
+        };
+        let accesses = operations(head).flat_map(|it| it.accesses()).copied();
+        let private_reads: Vec<AccessId> = accesses.filter(|&id| is_private(&nest.accesses[id])).collect();
+        let is_safe = is_structured(&repeat.body)
+            && differing.contains(&branch.condition)
+            && !carried.contains(&branch.condition)
+            && walk(head).chain(walk(&nest.repeat(inner).body)).all(is_harmless)
+            && !nest.accesses_in(inner).any(is_private)
+            && private_reads.iter().all(|&id| nest.accesses[id].is_plain() && !nest.accesses[id].steers);
+        is_safe.then_some(Guard { has_other_work: nest.guard_of(innermost).is_none(), private_reads })
     }
 
     /// Whether any thread of a gang may make a read of a staged loop for any other, before their iterations get there.
@@ -106,7 +147,9 @@ impl Facts<'_> {
         let (nest, outer, read) = (self.nest, group.loops[0], &self.nest.accesses[id]);
         let base = &nest.bases[read.base];
         let is_own_index = |symbol| nest.indexed_loop(symbol).is_some_and(|id| nest.within(read.inside, id));
-        let is_earlier = |&(other, write): &(AccessId, &Access)| write.writes() && other < id;
+        let excluded = self.excluded_by(group, id);
+        let is_earlier =
+            |&(other, write): &(AccessId, &Access)| write.writes() && other < id && !excluded.contains(&other);
         let earlier = nest.accesses_under(Some(outer)).filter(is_earlier).map(|(_, write)| write).collect();
         read.is_plain()
             && !read.in_test
@@ -114,6 +157,16 @@ impl Facts<'_> {
             && (!nest.within(base.varies_in, outer) || self.can_fetch_row(group, read))
             && !matches!(base.origin, Origin::Local { .. })
             && !self.may_change(&earlier, read)
+    }
+
+    /// The accesses that an iteration does not make if it makes `id`, as they lie in the other arm of a branch.
+    fn excluded_by(&self, group: &Group, id: AccessId) -> Vec<AccessId> {
+        let accesses = |arm: &Vec<Statement>| Vec::from_iter(operations(arm).flat_map(|it| it.accesses()).copied());
+        let body = &self.nest.repeat(*group.loops.last().expect("a group has a loop")).body;
+        let branches = body.iter().filter(|it| matches!(it, Statement::If(_)) && is_structured(body));
+        let mut all = branches.map(|branch| Vec::from_iter(branch.bodies().iter().map(accesses)));
+        let arms = all.find(|arms| arms.iter().any(|arm| arm.contains(&id)));
+        arms.into_iter().flatten().find(|arm| !arm.contains(&id)).unwrap_or_default()
     }
 
     /// Whether the same is true of the pointer that `read` goes through, which is an entry of a table.
@@ -158,4 +211,9 @@ impl Facts<'_> {
         };
         (nest.is_invariant(&rest, outer) && work.iter().all(is_harmless)).then_some(Skip { comparison, when })
     }
+}
+
+/// The statements before a loop, if it stands directly in `list`.
+pub(super) fn before(list: &[Statement], id: LoopId) -> Option<&[Statement]> {
+    Some(&list[..list.iter().position(|it| it.as_loop().is_some_and(|repeat| repeat.id == id))?])
 }

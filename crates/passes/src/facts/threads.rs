@@ -1,9 +1,11 @@
 //! What a program can tell of the threads that run it, and what they hand to each other.
 
-use super::Facts;
+use super::lock_step::before;
 use super::ranges::{Bounder, Side};
+use super::{Answer, Facts, Footprint};
 use accc_ir::nest::{Access, AccessKind, CarriedKind, Form, Origin};
-use accc_ir::schedule::{Placement, Verdict};
+use accc_ir::schedule::{Group, Placement, Verdict};
+use accc_ir::statement::{Statement, is_structured, operations};
 use accc_ir::{BaseId, LoopId, Table};
 
 impl Facts<'_> {
@@ -58,6 +60,33 @@ impl Facts<'_> {
         let is_one_threads = placement.group_of(id).is_some_and(|group| group.levels.vector)
             || accesses.iter().all(|access| access.writes() && access.is_plain());
         !is_one_threads || around.any(|outer| placement.group_of(outer).is_none())
+    }
+
+    /// Whether several gangs may each run an iteration of `rows` as far as the end of `shared`, dividing only that loop, and
+    /// leave the rest of it to one of them. The two are all the groups of the kernel of `root`.
+    pub fn can_split_rows(&self, root: Option<LoopId>, rows: &Group, shared: &Group) -> Answer {
+        let (nest, outer, inner) = (self.nest, rows.loops[0], shared.loops[0]);
+        let innermost = *rows.loops.last().expect("a group has a loop");
+        let (body, carried) = (&nest.repeat(innermost).body, &nest.loops[inner].carried);
+        let acts = |list: &[Statement]| operations(list).filter(|operation| nest.acts(operation)).count();
+        // Only a result gives the gangs cause to meet. Without one, they all run all the rest.
+        let repeats_no_act = match carried.iter().any(|it| it.live_out) {
+            true => before(body, inner).is_some_and(|head| acts(head) == 0),
+            false => acts(body) == acts(&nest.repeat(inner).body),
+        };
+        let is_whole_kernel = root.map_or(nest.loops[outer].parent.is_none(), |root| root == outer)
+            && nest.accesses_under(root).all(|(_, it)| !it.writes() || nest.within(it.inside, outer));
+        let is_plain = is_whole_kernel
+            && repeats_no_act
+            && nest.loops[inner].parent == Some(innermost)
+            && rows.loops.iter().all(|&id| nest.loops[id].carried.is_empty())
+            && carried.iter().all(|it| matches!(it.kind, CarriedKind::Reduction { .. }))
+            && nest.locals.is_empty()
+            && nest.calls_under(root).next().is_none()
+            && !self.may_synchronise_itself()
+            && is_structured(body);
+        let outside: Footprint<'_> = nest.accesses_in(outer).filter(|it| !nest.within(it.inside, inner)).collect();
+        if is_plain { self.stay_apart(&outside, &self.writes_under(Some(inner)), Some(outer)) } else { Answer::No }
     }
 
     /// Whether each iteration of one of `loops` has memory of its own.

@@ -8,7 +8,7 @@ use crate::work;
 use accc_abi::targets;
 use accc_ir::nest::{Access, Class, Form, Nest, Origin};
 use accc_ir::schedule::TripLimit;
-use accc_ir::tiling::{StagedRead, Staging, Tiling, element_bytes};
+use accc_ir::tiling::{Guard, StagedRead, Staging, Tiling, element_bytes};
 use accc_ir::{AccessId, LoopId};
 use accc_machine::Gpu;
 use accc_machine::memory::SHARED_ALIGNMENT;
@@ -52,19 +52,31 @@ fn most_small_results(facts: &Facts<'_>) -> u64 {
     tiles::most_results_of_small_product(has_gpu.then(|| Gpu::tuned_for(&facts.options.gpu.capabilities)))
 }
 
-/// When a launch should take [`Scale::Small`] in place of `large`, if only the launch can tell.
-pub fn limit_of_small_scale(facts: &Facts<'_>, large: &Tiling) -> Option<TripLimit> {
-    let plane = large.order.get(..2).filter(|_| large.tile == tiles::LARGE_PRODUCT)?;
-    let counted = vec![plane[0].min(plane[1]), plane[0].max(plane[1])];
-    let is_open = work::most_iterations(facts, plane).is_none();
-    is_open.then(|| TripLimit { counted, least: 0, most: most_small_results(facts) })
+/// Whether the group is a batch of products that each have too few results for tiles.
+pub fn is_tiny(request: &Request<'_>, order: &[LoopId]) -> bool {
+    let results = || work::most_iterations(request.facts, &order[..2]);
+    order.len() > 2 && results().map_or(request.scale == Scale::Tiny, |results| results <= tiles::TINY_PRODUCT)
+}
+
+/// The scales that a launch should take in place of `large`, smallest first, if only the launch can tell.
+pub fn smaller_scales(facts: &Facts<'_>, large: &Tiling) -> Vec<(Scale, TripLimit)> {
+    let Some(plane) = large.order.get(..2).filter(|plane| work::most_iterations(facts, plane).is_none()) else {
+        return Vec::new();
+    };
+    let at_most = |most| TripLimit { counted: vec![plane[0].min(plane[1]), plane[0].max(plane[1])], least: 0, most };
+    let is_batch = large.order.len() > 2 && large.staging.as_ref().is_some_and(|staging| staging.pairs_lanes);
+    let tiny = is_batch.then(|| (Scale::Tiny, at_most(tiles::TINY_PRODUCT)));
+    let small = (large.tile == tiles::LARGE_PRODUCT).then(|| (Scale::Small, at_most(most_small_results(facts))));
+    tiny.into_iter().chain(small).collect()
 }
 
 /// `plain` with a `tile` whose common reads go through shared memory, if there are any.
 pub fn staged(request: &Request<'_>, plain: &Tiling, tile: [u64; 3], inner: LoopId) -> Option<Tiling> {
     let (facts, nest) = (request.facts, request.facts.nest);
     let count = nest.loops[inner].range.as_ref()?.constant_count().map_or(u64::MAX, |count| count as u64);
-    let tail = facts.can_stage(request.group, inner).filter(|_| count >= tiles::SHORTEST_STAGED_LOOP)?;
+    let plane = &plain.order[..plain.order.len().min(2)];
+    let (tail, guard) =
+        facts.can_stage(request.group, inner, plane).filter(|_| count >= tiles::SHORTEST_STAGED_LOOP)?;
     let gang = tiles::staging_gang(plain.order.len(), tile);
     let layout = Layout { nest, order: &plain.order, inner, tile, gang };
     let own = nest
@@ -80,7 +92,9 @@ pub fn staged(request: &Request<'_>, plain: &Tiling, tile: [u64; 3], inner: Loop
     });
 
     let row_bytes: u64 = reads.iter().map(|read| read.shared_bytes(nest, 1)).sum();
-    let room = request.shared_bytes.min(tiles::STAGING_BYTES).saturating_sub(reads.len() as u64 * SHARED_ALIGNMENT);
+    let reserved = reads.len() as u64 * SHARED_ALIGNMENT
+        + guard.as_ref().map_or(0, |_| Guard::bytes(gang, tile) + SHARED_ALIGNMENT);
+    let room = request.shared_bytes.min(tiles::STAGING_BYTES).saturating_sub(reserved);
     let fitting = room.checked_div(row_bytes).filter(|&rows| rows >= tiles::SHORTEST_CHUNK)?;
     let chunk = 1 << fitting.min(count).min(tiles::LONGEST_CHUNK).ilog2();
     for read in &mut reads {
@@ -97,6 +111,7 @@ pub fn staged(request: &Request<'_>, plain: &Tiling, tile: [u64; 3], inner: Loop
         pairs_lanes: is_square,
         tail,
         skip: facts.harmless_skip(request.group, inner),
+        guard,
     };
     let (threads, registers) = (gang[0] * gang[1], tiles::registers_of_product(tile[0] * tile[1] * widest));
     let bounds = is_square.then(|| bounds(threads, registers));

@@ -12,7 +12,7 @@ use accc_ir::nest::{Access, AccessKind, Nest};
 use accc_ir::options::Optimization;
 use accc_ir::statement::{Action, Opcode, Statement, operations};
 use accc_ir::tiling::{MergedAccess, Tiling, Version};
-use accc_ir::{LoopId, ValueId};
+use accc_ir::{AccessId, LoopId, ValueId};
 use accc_machine::geometry::{BLOCK, WIDE_BLOCK};
 use accc_machine::gpu::{LINE, WARP};
 use accc_machine::tiles;
@@ -51,8 +51,10 @@ struct Planner<'a> {
 impl<'a> Planner<'a> {
     fn new(request: &'a Request<'a>, order: &'a [LoopId], trace: &'a Trace, lane_shift: u64) -> Self {
         let (nest, merger) = (request.facts.nest, Merger::new(request.facts, request.group, order, trace));
-        let work = arithmetic(nest, request.group.loops[0], &trace.path.unrolled);
-        let room = (tiles::JAMMED_OPERATIONS / work.max(1)).min(tiles::JAMMED_ACCESSES / trace.steps.len().max(1));
+        let describes_array = |it: &Access| describes_array(nest, it, order);
+        let work = arithmetic(nest, order, request.group.loops[0], &trace.path.unrolled);
+        let accesses = trace.steps.iter().filter(|step| !describes_array(&nest.accesses[step.access.id])).count();
+        let room = (tiles::JAMMED_OPERATIONS / work.max(1)).min(tiles::JAMMED_ACCESSES / accesses.max(1));
         Self { request, nest, order, trace, merger, lane_shift, room: room as u64 }
     }
 
@@ -250,6 +252,11 @@ fn transposes(nest: &Nest, outer: LoopId, order: &[LoopId]) -> bool {
     nest.accesses_in(outer).any(|access| motions(access) == [Motion::Scattered, Motion::Adjacent])
 }
 
+/// Whether it reads a container's pointer or a stride, which a tile does once for all its iterations.
+fn describes_array(nest: &Nest, access: &Access, order: &[LoopId]) -> bool {
+    access.steers && order.iter().all(|&id| motion(nest, access, id) == Motion::Still)
+}
+
 fn bytes(access: &Access) -> u64 {
     access.bytes.as_constant().map_or(8, |bytes| bytes.max(1) as u64)
 }
@@ -259,7 +266,7 @@ fn widest_element(nest: &Nest, outer: LoopId) -> u64 {
 }
 
 /// About how many instructions an iteration spends on what it has read. The rest mostly make addresses, and are shared.
-fn arithmetic(nest: &Nest, outer: LoopId, unrolled: &[LoopId]) -> usize {
+fn arithmetic(nest: &Nest, order: &[LoopId], outer: LoopId, unrolled: &[LoopId]) -> usize {
     fn count(nest: &Nest, list: &[Statement], data: &HashSet<ValueId>, unrolled: &[LoopId]) -> usize {
         let of = |statement: &Statement| match statement {
             Statement::Operation(it) if !it.operands.iter().any(|operand| data.contains(operand)) => 0,
@@ -276,7 +283,8 @@ fn arithmetic(nest: &Nest, outer: LoopId, unrolled: &[LoopId]) -> usize {
         list.iter().map(of).sum()
     }
     let body = &nest.repeat(outer).body;
-    let loaded = operations(body).filter(|it| !it.accesses().is_empty()).filter_map(|it| it.result);
+    let is_data = |&id: &AccessId| !describes_array(nest, &nest.accesses[id], order);
+    let loaded = operations(body).filter(|it| it.accesses().iter().any(is_data)).filter_map(|it| it.result);
     count(nest, body, &DataFlow::of(body).dependents(loaded), unrolled)
 }
 

@@ -10,9 +10,7 @@ use crate::facts::Facts;
 use accc_ir::directive::Kind;
 use accc_ir::flow::DataFlow;
 use accc_ir::nest::Nest;
-use accc_ir::statement::{
-    Action, Comparison, If, Mark, Opcode, Operation, Repeat, Statement, ValueKind, operations, walk,
-};
+use accc_ir::statement::{Action, Comparison, Opcode, Operation, Repeat, Statement, ValueKind, operations, walk};
 use accc_ir::{LoopId, ValueId};
 use std::collections::HashMap;
 
@@ -41,7 +39,7 @@ struct Reader<'a> {
 
 pub fn narrow(facts: &Facts<'_>) -> Option<Rewritten> {
     let nest = facts.nest;
-    let guarded: Vec<(LoopId, usize)> = nest.loops.ids().filter_map(|id| Some((id, find_guard(nest, id)?))).collect();
+    let guarded: Vec<(LoopId, usize)> = nest.loops.ids().filter_map(|id| Some((id, nest.guard_of(id)?))).collect();
     let defining = operations(&nest.body).filter(|_| !guarded.is_empty()).filter_map(|it| Some((it.result?, it)));
     let reader = Reader { nest, defining: defining.collect() };
     let (id, position, limits) = guarded.into_iter().find_map(|(id, position)| {
@@ -62,36 +60,11 @@ fn keeps_gangs_aligned(facts: &Facts<'_>, id: LoopId) -> bool {
     facts.kind() == Some(Kind::Kernels) || !facts.is_for_gangs(id) || is_only()
 }
 
-/// The arm of an `if` that does something, if the other only yields.
-fn main_arm(branch: &If) -> Option<usize> {
-    let is_empty = |arm: &[Statement]| matches!(arm, [Statement::Yield(..)]);
-    let main = usize::from(is_empty(&branch.arms[0]));
-    (is_empty(&branch.arms[1 - main]) && matches!(branch.arms[main].last(), Some(Statement::Yield(..)))).then_some(main)
-}
-
-/// The position of an `if` in a loop's body, without which an iteration changes nothing.
-fn find_guard(nest: &Nest, id: LoopId) -> Option<usize> {
-    let repeat = nest.repeat(id);
-    let is_quiet = |statement: &Statement| match statement {
-        Statement::Operation(it) => {
-            !nest.acts(it) && !matches!(it.action, Action::Allocate(_) | Action::Mark(Mark::Combine | Mark::Release))
-        }
-        _ => matches!(statement, Statement::Test { .. } | Statement::Next(..)),
-    };
-    let mut others = repeat.body.iter().enumerate().filter(|(_, statement)| !is_quiet(statement));
-    let (Some((position, Statement::If(branch))), None) = (others.next(), others.next()) else { return None };
-    let skipped = branch.arms[1 - main_arm(branch)?][0].uses();
-    let (inductions, carried) = nest.split_state(repeat);
-    let when_skipped =
-        |value: &ValueId| branch.results.iter().position(|it| it == value).map_or(*value, |at| skipped[at]);
-    let stays = repeat.next()?[inductions.len()..].iter().map(when_skipped).eq(carried.iter().map(|it| it.value));
-    (stays && repeat.test()? < position).then_some(position)
-}
-
 fn remove_guard(nest: &mut Nest, id: LoopId, position: usize) {
     let body = &mut nest.repeat_mut(id).body;
     let Statement::If(mut branch) = body.remove(position) else { unreachable!("the guard is there") };
-    let mut arm = std::mem::take(&mut branch.arms[main_arm(&branch).expect("it is a guard")]);
+    let main = branch.main_arm().expect("it is a guard");
+    let mut arm = std::mem::take(&mut branch.arms[main]);
     let yielded = arm.pop().expect("an arm ends in a transfer").uses();
     body.splice(position..position, arm);
     nest.replace_uses(&branch.results.into_iter().zip(yielded).collect());
@@ -142,7 +115,7 @@ impl Reader<'_> {
     fn limits(&self, id: LoopId, position: usize) -> Option<Vec<Limit>> {
         let Statement::If(branch) = &self.nest.repeat(id).body[position] else { return None };
         let loops: Vec<LoopId> = self.nest.around(Some(id)).take(self.nest.tight_depth(id) + 1).collect();
-        let (mut pending, mut limits) = (vec![(branch.condition, main_arm(branch)? == 0)], Vec::new());
+        let (mut pending, mut limits) = (vec![(branch.condition, branch.main_arm()? == 0)], Vec::new());
         while let Some((condition, holds)) = pending.pop() {
             let is = |value: ValueId, truth: bool| self.nest.as_integer(value).is_some_and(|it| (it != 0) == truth);
             match (self.computation(condition)?, holds) {

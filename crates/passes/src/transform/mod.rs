@@ -6,6 +6,7 @@
 mod bounds;
 mod exchange;
 mod fusion;
+mod hull;
 mod promotion;
 
 use crate::facts::Facts;
@@ -20,6 +21,7 @@ pub const TRANSFORMS: &[Transform] = &[
     Transform(Optimization::LoopExchange, exchange::exchange),
     Transform(Optimization::LoopFusion, fusion::fuse),
     Transform(Optimization::ScalarPromotion, promotion::promote),
+    Transform(Optimization::RectangularHull, hull::widen),
 ];
 
 #[derive(Clone, Copy)]

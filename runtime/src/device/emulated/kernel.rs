@@ -133,16 +133,18 @@ impl Run {
                 move_bytes(module.emulated_import_table as usize, values.as_ptr() as usize, size_of_val(&values[..]))
             };
         }
-        // One block holds the ticket, the results and, last so that an overrun shows, the scratch memory.
-        let scratch_offset = (16 + self.results.len()).next_multiple_of(256);
+        // One block holds the tickets, the results and, last so that an overrun shows, the scratch memory.
+        let splits_rows = self.kernel.flags & accc_abi::kernel_flags::SPLIT_ROWS != 0;
+        let zeros = vec![0u8; if splits_rows { accc_abi::TICKETS as usize * size_of::<u32>() } else { 16 }];
+        let scratch_offset = (zeros.len() + self.results.len()).next_multiple_of(256);
         let ticket = memory
             .allocate(self.scratch_bytes.saturating_add(scratch_offset))?
             .ok_or_else(|| data::explain::no_room_for_region(Some(self.kernel.site()), self.scratch_bytes))?;
-        let results = ticket + 16;
-        // SAFETY: the new block has room for the ticket and the results, a launch with results waits for its kernel, and
+        let results = ticket + zeros.len();
+        // SAFETY: the new block has room for the tickets and the results, a launch with results waits for its kernel, and
         // `arguments` is a copy of the launch's.
         unsafe {
-            move_bytes(ticket, [0u32].as_ptr() as usize, 4);
+            move_bytes(ticket, zeros.as_ptr() as usize, zeros.len());
             move_bytes(results, self.results.start, self.results.len());
             Job::set_header(self.arguments.as_mut_ptr().cast(), ticket + scratch_offset, ticket, results);
         }
@@ -166,7 +168,7 @@ impl Run {
 
         // SAFETY: the block is still live, and a launch with results is still waiting.
         unsafe {
-            debug_assert_eq!(host_bytes(ticket, 4), [0; 4], "a kernel leaves its ticket at zero");
+            debug_assert_eq!(host_bytes(ticket, zeros.len()), zeros, "a kernel leaves its tickets at zero");
             move_bytes(self.results.start, results, self.results.len());
         }
         machine.memory.borrow_mut().free(ticket);

@@ -39,6 +39,8 @@ struct Function {
     last_shape: Mutex<Option<(Sizes, Shape)>>,
 }
 
+const TICKET_BYTES: usize = accc_abi::TICKETS as usize * size_of::<u32>();
+
 /// The memory that the kernels of one stream take turns with.
 #[derive(Default)]
 pub struct Workspace {
@@ -117,9 +119,9 @@ impl Gpu {
     fn grow_workspace(&self, workspace: &mut Workspace, bytes: usize, stream: &Stream, job: &Job) -> Result {
         let allocate = |bytes| self.allocate(bytes, job.queue)?.ok_or_else(|| job.no_scratch(bytes));
         if workspace.ticket == 0 {
-            workspace.ticket = allocate(4)?;
+            workspace.ticket = allocate(TICKET_BYTES)?;
             // SAFETY: the ticket is the workspace's own block.
-            unsafe { self.zero(workspace.ticket, 4, job.queue) }?;
+            unsafe { self.zero(workspace.ticket, TICKET_BYTES, job.queue) }?;
         }
         if bytes > workspace.scratch_bytes {
             if workspace.scratch != 0 {

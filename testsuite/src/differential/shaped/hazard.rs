@@ -9,6 +9,8 @@ pub enum Hazard {
     Alias,
     /// Input and output both come from one `restrict` pointer.
     RestrictDerived,
+    /// `kernels` works an input out from the output's pointer, ahead of its loops.
+    DerivedInRegion,
     /// An input is the output's device address, in a `deviceptr` clause.
     StaleDeviceptr,
     /// An input is the output at a distance that an earlier region has set on the device.
@@ -68,6 +70,7 @@ impl Hazard {
     pub const ALL: &[(usize, Self)] = &[
         (4, Alias),
         (3, RestrictDerived),
+        (2, DerivedInRegion),
         (2, StaleDeviceptr),
         (3, StaleShift),
         (1, StaleStride),
@@ -112,6 +115,7 @@ impl Hazard {
         match self {
             Alias => "alias",
             RestrictDerived => "restrict-derived",
+            DerivedInRegion => "derived-in-region",
             StaleDeviceptr => "stale-deviceptr",
             StaleShift => "stale-shift",
             StaleStride => "stale-stride",
@@ -148,7 +152,10 @@ impl Hazard {
     /// Whether one iteration may read what another wrote. Values then grow without limit, and must be unsigned.
     pub fn feeds_back(self) -> bool {
         self.needs_words()
-            || matches!(self, Alias | RestrictDerived | StaleDeviceptr | StaleShift | StaleStride | ScalarInArray)
+            || matches!(
+                self,
+                Alias | RestrictDerived | DerivedInRegion | StaleDeviceptr | StaleShift | StaleStride | ScalarInArray
+            )
     }
 
     /// Whether elements must be `unsigned`, and every store is cut down by a modulus.
@@ -163,6 +170,6 @@ impl Hazard {
 
     /// Whether a statement must run once, before the loops and in their region.
     pub fn needs_kernels(self) -> bool {
-        matches!(self, ScalarByCall | ScalarByLambda | ScalarByPointer)
+        matches!(self, ScalarByCall | ScalarByLambda | ScalarByPointer | DerivedInRegion)
     }
 }

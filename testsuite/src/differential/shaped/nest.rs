@@ -33,7 +33,10 @@ impl Draft<'_> {
         if self.dice.chance(50) {
             loops.reverse();
         }
-        let loops = loops.as_slice();
+        self.nest_in_order(&loops, clauses, body)
+    }
+
+    pub fn nest_in_order(&mut self, loops: &[&Loop], clauses: &str, body: &str) -> String {
         let directives = self.levels(loops).into_iter().map(|levels| levels.map(|it| self.directive(&it, clauses)));
         let directives: Vec<String> = directives.map(Option::unwrap_or_default).collect();
         let body = self.with_hazards(loops, body);

@@ -38,6 +38,7 @@ impl Draft<'_> {
         }
         self.text.parameters.push(match hazard {
             RestrictDerived => (format!("{ty} *__restrict {parameter}"), memory),
+            DerivedInRegion => (format!("{ty} *__restrict {parameter}"), format!("{memory} + {start}")),
             TypeUnion => (format!("union word *{parameter}"), format!("(union word *){memory}")),
             _ => (format!("{ty} *{parameter}"), format!("{memory} + {start}")),
         });
@@ -56,8 +57,10 @@ impl Draft<'_> {
     /// An input in the output's block, if a hazard wants one.
     pub fn overlapping_input(&mut self, stem: &str, extents: &[&Extent]) -> Option<Array> {
         let target = self.target.clone()?;
-        let is_about_inputs =
-            matches!(target.hazard, Alias | RestrictDerived | StaleDeviceptr | StaleShift | TypeUnion | TypeMayAlias);
+        let is_about_inputs = matches!(
+            target.hazard,
+            Alias | RestrictDerived | DerivedInRegion | StaleDeviceptr | StaleShift | TypeUnion | TypeMayAlias
+        );
         if !(is_about_inputs && self.may_take(target.hazard)) {
             return None;
         }
@@ -69,6 +72,7 @@ impl Draft<'_> {
         let mut array = Array::flat(&target.parameter, extents, self.element);
         match target.hazard {
             RestrictDerived => array.name = self.derive(&target.parameter, stem, start),
+            DerivedInRegion => array.name = self.derive_in_region(&target, stem, start),
             StaleDeviceptr => array.name = self.device_address(&target, stem, start),
             StaleShift => {
                 if self.dice.chance(50) {
@@ -135,6 +139,14 @@ impl Draft<'_> {
             format!("({ty} *)opaque_pointer({origin} + {distance})"),
         ]);
         self.text.locals += &format!("{ty} *{name} = {value};\n");
+        name
+    }
+
+    /// The launcher may work this address out, and pass it to the kernel beside the output's.
+    fn derive_in_region(&mut self, target: &Target, stem: &str, start: usize) -> String {
+        let (ty, name) = (self.element.name(), self.local_name(stem));
+        let distance = self.hidden("int", "distance", start as i64 - target.start as i64);
+        self.text.prologue += &format!("const {ty} *{name} = {} + {distance};\n", target.parameter);
         name
     }
 

@@ -1,4 +1,4 @@
-// ptx: ld.shared
+// ptx: min.s32
 
 void applies_to_a_boundary_test(int n, const double *restrict in, double *restrict out) {
 #pragma acc parallel loop collapse(2)

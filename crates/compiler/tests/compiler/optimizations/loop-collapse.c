@@ -30,3 +30,10 @@ void refuses_a_possible_alias(int n, double *a, double *x) {
         for (int j = 0; j < n; j++) a[i * n + j] *= factor;
     }
 }
+
+void applies_past_a_loop_that_is_no_better_for_the_lanes(int n, double *restrict a, double *restrict b) {
+#pragma acc parallel loop gang vector
+    for (int k = 0; k < n; k++)
+        for (int j = 0; j < n; j++)
+            for (int i = 0; i < n; i++) a[(k * n + j) * n + i] = b[(k * n + j) * n + i];
+}

@@ -52,3 +52,23 @@ void refuses_a_member_that_differs_between_iterations(int n, struct tally *t, co
         t[i % 3].bins[key[i] & 63] += 1;
     }
 }
+
+void applies_to_rows(int n, int *bins, const int *key) {
+#pragma acc parallel loop gang copy(bins[0:64]) copyin(key[0:n])
+    for (int i = 0; i < n; i++)
+#pragma acc loop vector
+        for (int j = i + 1; j < n; j++) {
+#pragma acc atomic
+            bins[(key[i] - key[j]) & 63] += 1;
+        }
+}
+
+void refuses_rows_that_each_have_their_own_bins(int n, int *bins, const int *key) {
+#pragma acc parallel loop gang copy(bins[0:64 * n]) copyin(key[0:n])
+    for (int i = 0; i < n; i++)
+#pragma acc loop vector
+        for (int j = i + 1; j < n; j++) {
+#pragma acc atomic
+            bins[64 * i + (key[j] & 63)] += 1;
+        }
+}

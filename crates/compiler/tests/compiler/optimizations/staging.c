@@ -50,7 +50,7 @@ void applies_after_a_write_to_other_memory(int n, double *restrict a, double *re
         }
 }
 
-void refuses_a_loop_that_some_iterations_skip(int n, float *a, float *b, float *c, int *wanted) {
+void applies_to_a_loop_that_some_iterations_skip(int n, float *a, float *b, float *c, int *wanted) {
 #pragma acc parallel loop collapse(2)
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++)
@@ -58,6 +58,65 @@ void refuses_a_loop_that_some_iterations_skip(int n, float *a, float *b, float *
                 float s = 0;
                 for (int k = 0; k < n; k++) s += a[i * n + k] * b[k * n + j];
                 c[i * n + j] = s;
+            }
+}
+
+void applies_where_the_others_store_something_else(int n, float *x, float *c) {
+#pragma acc parallel loop collapse(2)
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) {
+            if (i == j) {
+                c[i * n + j] = 0;
+                continue;
+            }
+            float s = 0;
+            for (int k = 0; k < n; k++) s += x[i * n + k] * x[j * n + k];
+            c[i * n + j] = s;
+        }
+}
+
+void refuses_a_read_that_only_a_skipped_iteration_would_make(int n, float *a, float *b, float *c, float *w, int *wanted) {
+#pragma acc parallel loop collapse(2)
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            if (wanted[i * n + j]) {
+                float s = 0;
+                for (int k = 0; k < n; k++) s += a[i * n + k] * b[k * n + j] + w[i - j];
+                c[i * n + j] = s;
+            }
+}
+
+void refuses_a_second_branch_before_the_loop(int n, float *a, float *b, float *c, float *w) {
+#pragma acc parallel loop collapse(2)
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            if ((i ^ j) & 1) {
+                float s = 0;
+                if (j == 7) s = w[i];
+                for (int k = 0; k < n; k++) s += a[i * n + k] * b[k * n + j];
+                c[i * n + j] = s;
+            }
+}
+
+void refuses_a_branch_that_guards_a_quotient(int n, int *a, int *b, int *c) {
+#pragma acc parallel loop collapse(2)
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            if (i != j) {
+                int s = n / (i - j);
+                for (int k = 0; k < n; k++) s += a[i * n + k] * b[k * n + j];
+                c[i * n + j] = s;
+            }
+}
+
+void refuses_a_batch_of_tiny_products(int n, float (*a)[8][64], float (*b)[64][8], float (*c)[8][8]) {
+#pragma acc parallel loop collapse(3)
+    for (int e = 0; e < n; e++)
+        for (int i = 0; i < 8; i++)
+            for (int j = 0; j < 8; j++) {
+                float s = 0;
+                for (int k = 0; k < 64; k++) s += a[e][i][k] * b[e][k][j];
+                c[e][i][j] = s;
             }
 }
 

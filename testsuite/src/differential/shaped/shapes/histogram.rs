@@ -3,10 +3,11 @@
 use std::ops::RangeInclusive;
 
 use crate::differential::shaped::array::{Array, Role};
-use crate::differential::shaped::draft::{Draft, Extent};
+use crate::differential::shaped::draft::{Draft, Extent, Wording};
 use crate::differential::shaped::element::Element;
 use crate::differential::shaped::frame::Code;
 use crate::differential::shaped::hazard::Hazard;
+use crate::differential::shaped::nest::Row;
 
 pub fn histogram(draft: &mut Draft<'_>) -> Code {
     draft.rule_out(Hazard::needs_words);
@@ -36,11 +37,50 @@ pub fn histogram(draft: &mut Draft<'_>) -> Code {
     if is_updated_outside {
         draft.avoid_parallel_auto();
     }
-    let i = draft.reducing("i", &samples);
-    let nest = draft.nest(&[&i], "", &body);
+    let nest = if !is_read_back && draft.dice.chance(30) {
+        in_rows(draft, &samples, &body)
+    } else {
+        let i = draft.reducing("i", &samples);
+        draft.nest(&[&i], "", &body)
+    };
     let commutes = operator == "|" && !is_read_back;
     let first_free = if commutes || draft.wording.is_kernels() { 0 } else { used };
     if is_updated_outside { with_outer_update(draft, &bins, first_free..=used, &nest) } else { Code::Nest(nest) }
+}
+
+/// The same by a `reduction` clause on an array.
+pub fn reduced(draft: &mut Draft<'_>) -> Code {
+    draft.rule_out(|hazard| hazard.needs_analysis() || hazard.needs_kernels() || hazard.reaches_output());
+    draft.wording =
+        draft.dice.pick(&[Wording::Parallel, Wording::Parallel, Wording::Parallel, Wording::KernelsIndependent]);
+    draft.choose_element(Element::USUAL);
+    let (samples, used) = (draft.extent(1000..=4000), draft.dice.pick(&[3, 12, 16, 16, 100, 300]));
+    let count = if draft.dice.chance(50) { Extent::constant(used) } else { draft.extent(used..=used) };
+    let first = draft.dice.pick(&[0, 0, 2]);
+    let bins = draft.pointer("", Role::Output, "bins", &[&count.plus(first)], draft.element);
+    let bin = format!("{first} + {}", shared_bin(draft, &samples, count.value));
+    let (place, weight) = (bins.place(&[&bin]), draft.input("weight", &[&samples]).read(&["i"]));
+    let body = match draft.dice.below(5) {
+        0 => format!("{place}++;\n"),
+        1 => format!("if ({weight} > 2) {place} -= 2;\n{} += 1;\n", bins.place(&[&first.to_string()])),
+        2 => format!("{place} = {weight} + {place};\n"),
+        _ => format!("{place} += {weight};\n"),
+    };
+    let clause = format!(" reduction(+:{}[{first}:{}])", bins.name, count.text);
+    let i = draft.counted("i", 0, &samples);
+    if draft.dice.chance(70) {
+        return Code::Nest(draft.nest(&[&i], &clause, &body));
+    }
+    let [outer, inner] = [" gang", " vector"].map(|level| draft.directive(level, &clause));
+    Code::Nest(format!("{outer}for (int round = 0; round < 9; round++) {{\n{inner}{}}}\n", i.around(&body)))
+}
+
+/// Runs `body` for each `i`, in rows of different lengths that overlap.
+fn in_rows(draft: &mut Draft<'_>, samples: &Extent, body: &str) -> String {
+    let rows = draft.extent(20..=60);
+    let row = draft.counted("r", 0, &rows);
+    let i = draft.between("i", "r", &format!("{} / (r + 2)", samples.text), samples);
+    draft.rows(&row, &i, &Row { body: body.to_owned(), ..Row::default() })
 }
 
 fn atomic(bins: &Array, bin: &str, operator: &str, amount: &str) -> String {

@@ -18,7 +18,60 @@ pub fn matrix_product(draft: &mut Draft<'_>) -> Code {
     let right = factor(draft, "b", ("k", &depth), ("j", &columns));
     let (i, j, k) = (draft.counted("i", 0, &rows), draft.counted("j", 0, &columns), draft.counted("k", 0, &depth));
     let body = inner_sum(draft, &c, &["i", "j"], (&k, ""), &format!("{left} * {right}"));
+    let body = sometimes_guarded(draft, &c, &[("i", &rows), ("j", &columns)], body);
     Code::Nest(draft.nest(&[&i, &j], "", &body))
+}
+
+/// Half of a product, as in a covariance matrix.
+pub fn triangular_product(draft: &mut Draft<'_>) -> Code {
+    draft.choose_element(Element::USUAL);
+    let (side, depth) = (draft.extent(60..=140), draft.extent(32..=40));
+    let c = draft.output("c", &[&side, &side]);
+    let left = factor(draft, "a", ("i", &side), ("k", &depth));
+    let right = factor(draft, "b", ("k", &depth), ("j", &side));
+    let (i, k) = (draft.counted("i", 0, &side), draft.counted("k", 0, &depth));
+    let (first, end) = draft.dice.pick(&[("0", "i"), ("0", "i + 1"), ("i", &side.text), ("i + 1", &side.text)]);
+    let mut j = draft.between("j", first, end, &side);
+    if end == "i + 1" && draft.dice.chance(60) {
+        j.opening = j.opening.replace("< i + 1", "<= i");
+    }
+    let body = inner_sum(draft, &c, &["i", "j"], (&k, ""), &format!("{left} * {right}"));
+    Code::Nest(draft.nest_in_order(&[&i, &j], "", &body))
+}
+
+/// A batch of products, which may each be too small for tiles.
+pub fn small_products(draft: &mut Draft<'_>) -> Code {
+    draft.choose_element(Element::USUAL);
+    let (count, side, depth) = (draft.extent(3..=12), draft.extent(6..=34), draft.extent(8..=40));
+    let (row, inner_row) = (format!("e * {} + i", side.text), format!("e * {} + k", depth.text));
+    let c = draft.output("c", &[&count.times(&side), &side]);
+    let left = draft.input("a", &[&count.times(&side), &depth]).read(&[&row, "k"]);
+    let right = draft.input("b", &[&count.times(&depth), &side]).read(&[&inner_row, "j"]);
+    let [e, i, j, k] =
+        [("e", &count), ("i", &side), ("j", &side), ("k", &depth)].map(|it| draft.counted(it.0, 0, it.1));
+    let body = inner_sum(draft, &c, &[&row, "j"], (&k, ""), &format!("{left} * {right}"));
+    let body = sometimes_guarded(draft, &c, &[(&format!("({row})"), &count.times(&side)), ("j", &side)], body);
+    Code::Nest(draft.nest(&[&e, &i, &j], "", &body))
+}
+
+/// May put the body under a condition that skips single iterations, or whole rows, columns and patches.
+fn sometimes_guarded(draft: &mut Draft<'_>, output: &Array, loops: &[(&str, &Extent)], body: String) -> String {
+    if draft.dice.chance(60) {
+        return body;
+    }
+    let (at, extents): (Vec<&str>, Vec<&Extent>) = loops.iter().copied().unzip();
+    let (first, last) = (at[0], at[at.len() - 1]);
+    let condition = match draft.dice.below(4) {
+        0 => format!("(unsigned){} % 4 != 1", draft.separate(Role::Input, "mask", &extents).read(&at)),
+        1 => format!("{last} % 80 < {first} % 90 / 2"),
+        2 => format!("{} / 7 % 3 == 1", draft.dice.pick(&at)),
+        _ => format!("({first} * 5 + {last}) % 601 == 77"),
+    };
+    let otherwise = if draft.dice.chance(35) { draft.store(output, &at, "+", "3") } else { String::new() };
+    match draft.dice.chance(50) {
+        true => format!("if ({condition}) {{\n{body}}} else {{\n{otherwise}}}\n"),
+        false => format!("if (!({condition})) {{\n{otherwise}continue;\n}}\n{body}"),
+    }
 }
 
 /// An element of a matrix that may be stored transposed.
@@ -41,6 +94,7 @@ pub fn all_pairs(draft: &mut Draft<'_>) -> Code {
     let (i, k) = (draft.counted("i", 0, &points), draft.counted("k", 0, &others));
     let guard = draft.dice.pick(&["", "", "", "", "if (k != i) ", "if (k == i - 3) continue;\n", "if (k != 2 * i) "]);
     let body = inner_sum(draft, &force, &["i"], (&k, guard), &term);
+    let body = sometimes_guarded(draft, &force, &[("i", &points)], body);
     Code::Nest(draft.nest(&[&i], "", &body))
 }
 

@@ -1,10 +1,11 @@
 //! Nests as they are written for a CPU or ported from CUDA, which transformations bring into the usual form.
 
 use crate::differential::shaped::array::Role;
-use crate::differential::shaped::draft::{Draft, Wording};
+use crate::differential::shaped::draft::{Draft, Extent, Wording};
 use crate::differential::shaped::element::Element;
 use crate::differential::shaped::frame::Code;
 use crate::differential::shaped::loops::Loop;
+use crate::differential::shaped::nest::Row;
 
 /// A product with its sum in the middle loop, or a row vector times a matrix with its sum outermost.
 pub fn cpu_order(draft: &mut Draft<'_>) -> Code {
@@ -105,4 +106,21 @@ pub fn pipeline(draft: &mut Draft<'_>) -> Code {
     let nest = |body: &str| i.around(&if is_flat { body.to_owned() } else { j.around(body) });
     let reducing = directive.replace('\n', &format!("{clause}\n"));
     Code::Statements(format!("{directive}{}{reducing}{}", nest(&first), nest(&second)))
+}
+
+/// A loop that is cut into chunks for a CPU's cache, of which the last is short.
+pub fn chunks(draft: &mut Draft<'_>) -> Code {
+    draft.choose_element(Element::USUAL);
+    let (length, size) = (draft.extent(500..=3000), draft.dice.pick(&[7, 64, 100, 512]));
+    let (y, x) = (draft.output("y", &[&length]), draft.input("x", &[&length]).read(&["i"]));
+    let count = Extent::constant(length.value.div_ceil(size) + draft.dice.below(2));
+    let (chunk, [full, all]) = (draft.counted("b", 0, &count), [&format!("b * {size} + {size}"), &length.text]);
+    let end = match draft.dice.chance(50) {
+        true => format!("({full} < {all} ? {full} : {all})"),
+        false => format!("({full} >= {all} ? {all} : {full})"),
+    };
+    let i = draft.between("i", &format!("b * {size}"), &end, &length);
+    let gain = draft.coefficient();
+    let body = draft.store(&y, &["i"], "+", &format!("{gain} * {x}"));
+    Code::Nest(draft.rows(&chunk, &i, &Row { body, ..Row::default() }))
 }

@@ -59,6 +59,39 @@ pub fn dense_rows(draft: &mut Draft<'_>) -> Code {
     row_sums(draft, &y, [&i, &j], &format!("{} * {}", a.read(&["i", "j"]), x.read(&["j"])))
 }
 
+/// A few long rows with no sum, whose ends may be in a table.
+fn few_patches(draft: &mut Draft<'_>, rows: &Extent, length: &Extent) -> Code {
+    let (y, gain) = (draft.output("y", &[rows, length]), draft.input("gain", &[rows]).read(&["i"]));
+    let (ty, i) = (draft.element.arithmetic().name(), draft.counted("i", 0, rows));
+    let j = match draft.dice.chance(50) {
+        true => draft.counted("j", 0, length),
+        false => {
+            let end = draft.table("end", rows, &format!("{} / (k + 1)", length.value)).read(&["i"]);
+            draft.between("j", "i", &end, length)
+        }
+    };
+    let before = format!("{ty} factor = {gain};\n{}", draft.dice.pick(&["", "if (factor == 3) continue;\n"]));
+    let body = draft.store(&y, &["i", "j"], "+", "factor");
+    Code::Nest(draft.rows(&i, &j, &Row { before, body, ..Row::default() }))
+}
+
+/// The sums of a few long rows or columns, each of which several gangs may share.
+pub fn few_rows(draft: &mut Draft<'_>) -> Code {
+    draft.choose_element(Element::ANY);
+    let are_columns = draft.dice.chance(40);
+    let (rows, length) = (draft.extent(if are_columns { 2..=5 } else { 1..=3 }), draft.extent(16384..=17000));
+    if !are_columns && draft.dice.chance(40) {
+        return few_patches(draft, &rows, &length);
+    }
+    let y = draft.output("y", &[&rows]);
+    let term = match are_columns {
+        true => draft.input("a", &[&length, &rows]).read(&["j", "i"]),
+        false => draft.input("a", &[&rows, &length]).read(&["i", "j"]),
+    };
+    let (i, j) = (draft.counted("i", 0, &rows), draft.reducing("j", &length));
+    row_sums(draft, &y, [&i, &j], &term)
+}
+
 /// A matrix in compressed rows times a vector. Some rows are empty.
 pub fn sparse_rows(draft: &mut Draft<'_>) -> Code {
     draft.choose_element(Element::USUAL);

@@ -4,19 +4,26 @@
 //! works on one chunk, its loads of the next are in flight. What is left after the last whole chunk is read as it was
 //! written.
 
+mod buffer;
+mod guard;
+mod skip;
+
 use super::body::{Body, Position};
-use super::distribute::rolled;
+use super::distribute::{Distribution, rolled};
 use super::grid::Grid;
 use super::lock_step::Replica;
-use super::merge::{elements_of, load_vector, replace_load};
+use super::merge::replace_load;
 use super::open::Opened;
-use super::skip::run_skipped_trips;
-use super::team::{Team, shared_memory};
+use super::team::Team;
 use super::trips::Progression;
 use accc_ir::nest::Nest;
-use accc_ir::tiling::{StagedRead, Staging, Tail, Tiling, places};
+use accc_ir::tiling::{Guard, StagedRead, Staging, Tail, Tiling, places};
 use accc_lift::nest::{Effect, Handles, effect};
 use accc_llvm::{Block, Builder, IntPredicate, Node, Type, Value};
+use accc_machine::tiles::LEAST_FILL_OF_PATCH;
+use buffer::Buffer;
+use guard::StandIns;
+use skip::run_skipped_trips;
 use std::collections::HashSet;
 
 pub struct Stager<'a> {
@@ -26,6 +33,23 @@ pub struct Stager<'a> {
     handles: &'a Handles,
     tile: [u64; 3],
     gang: [u64; 2],
+}
+
+/// The iterations that a gang is about to run.
+#[derive(Clone, Copy)]
+struct Patch<'a> {
+    /// Its first trips.
+    corner: [Value; 3],
+    stand_ins: Option<&'a StandIns>,
+}
+
+impl Patch<'_> {
+    /// The trips of a column and of a row whose reads may be made, the same for all threads.
+    fn first_with_work(self, builder: &Builder) -> [Value; 3] {
+        let Some(stand_ins) = self.stand_ins else { return self.corner };
+        let [column, row] = [0, 1].map(|axis| builder.add(self.corner[axis], wide(builder, stand_ins.busy[axis])));
+        [column, row, self.corner[2]]
+    }
 }
 
 /// A column or a row of a thread's tile.
@@ -66,23 +90,97 @@ impl<'a> Stager<'a> {
         let as_planned = [0, 1].map(|axis| builder.equal(places[axis][1], number(self.gang[axis])));
         // What an iteration skips is safe to read only because a neighbour reads it.
         let has_neighbour = self.staging.skip.map(|_| builder.below(number(1), self.grid.counts()[0]));
-        self.grid.all(as_planned.into_iter().chain([self.grid.is_crowded(self.tile)]).chain(has_neighbour))
+        let fills = self.staging.pairs_lanes.then(|| self.fills_patch());
+        self.grid.all(as_planned.into_iter().chain([self.grid.is_crowded(self.tile)]).chain(has_neighbour).chain(fills))
+    }
+
+    fn fills_patch(&self) -> Value {
+        let (builder, counts, size) = (self.grid.distribution.builder, self.grid.counts(), self.patch());
+        let [columns, rows] = [0, 1].map(|axis| builder.pick(IntPredicate::ULT, counts[axis], number(size[axis])));
+        builder.below(number(size[0] * size[1] / LEAST_FILL_OF_PATCH), builder.mul(columns, rows))
+    }
+
+    /// The columns and the rows that a gang takes at a time.
+    fn patch(&self) -> [u64; 2] {
+        [0, 1].map(|axis| self.gang[axis] * self.tile[axis])
     }
 
     /// The gang's threads stay together, since they load for each other.
     pub fn run(&self, state: &[Value]) -> Vec<Value> {
-        let size = [self.gang[0] * self.tile[0], self.gang[1] * self.tile[1], 1].map(number);
-        self.grid.each_patch(size, state, |corner, state| {
-            let lines = [0, 1].map(|axis| self.line(corner, axis));
-            let replica = |place: [u64; 3]| {
-                let [column, row] = [0, 1].map(|axis| &lines[axis][place[axis] as usize]);
-                let positions = self.grid.at([column.trip, row.trip, corner[2]]);
-                let active = self.grid.all([column.is_inside, row.is_inside]);
-                Replica { place, positions, active, slots: [column.slot, row.slot] }
-            };
-            let replicas: Vec<Replica> = places(self.tile).map(replica).collect();
-            self.grid.distribution.in_lock_step(&self.body(corner), self.grid.order, &replicas, state).state
+        let [columns, rows] = self.patch();
+        self.grid.each_patch([columns, rows, 1].map(number), state, |corner, state| {
+            let whole = Patch { corner, stand_ins: None };
+            match &self.staging.guard {
+                Some(guard) => self.run_guarded(whole, guard, state),
+                None => self.run_patch(whole, &self.replicas(whole), state),
+            }
         })
+    }
+
+    fn run_guarded(&self, whole: Patch<'_>, guard: &Guard, state: &[Value]) -> Vec<Value> {
+        let (builder, all) = (self.grid.distribution.builder, self.replicas(whole));
+        let passes = |replica: &Replica| self.grid.all([replica.active, self.passes_guard(&replica.positions)]);
+        let active: Vec<Value> = all.iter().map(passes).collect();
+        let skips = |(replica, &active): (&Replica, &Value)| builder.and(replica.active, builder.not(active));
+        let skipping = guard.has_other_work.then(|| guard::bits(builder, all.iter().zip(&active).map(skips)));
+        let stand_ins = self.find_stand_ins(&active);
+        let run = || {
+            let patch = Patch { stand_ins: Some(&stand_ins), ..whole };
+            let mut replicas = self.replicas(patch);
+            replicas.iter_mut().zip(&active).for_each(|(replica, &active)| replica.active = active);
+            self.run_patch(patch, &replicas, state)
+        };
+        let state = builder.either(stand_ins.has_work(), run, || state.to_vec());
+        skipping.map_or(state.clone(), |chosen| self.run_as_written(whole, chosen, &state))
+    }
+
+    /// Runs the iterations of the thread's tile whose bits are set in `chosen`.
+    fn run_as_written(&self, patch: Patch<'_>, chosen: Value, state: &[Value]) -> Vec<Value> {
+        let Distribution { builder, body, .. } = *self.grid.distribution;
+        let run_next = |now: &[Value]| {
+            let bit = builder.call_named("llvm.cttz.i64", Type::i64(), &[now[0], Value::bool(true)]);
+            let (bit, width) = (builder.resize(bit, Type::i32(), false), small(self.tile[0]));
+            let place = [builder.urem(bit, width), builder.udiv(bit, width)];
+            let [column, row] =
+                [0, 1].map(|axis| self.trip_at(patch, axis, self.slot_and_offset(axis, place[axis])[1]).0);
+            let state = body.run(builder, &self.grid.at([column, row, patch.corner[2]]), &now[1..]);
+            [vec![builder.and(now[0], builder.sub(now[0], number(1)))], state].concat()
+        };
+        rolled(builder.repeat(&[&[chosen], state].concat(), |now| builder.is_not_zero(now[0]), run_next)).split_off(1)
+    }
+
+    fn run_patch(&self, patch: Patch<'_>, replicas: &[Replica], state: &[Value]) -> Vec<Value> {
+        self.grid.distribution.in_lock_step(&self.body(patch), self.grid.order, replicas, state).state
+    }
+
+    /// The iterations of the thread's tile.
+    fn replicas(&self, patch: Patch<'_>) -> Vec<Replica> {
+        let lines = [0, 1].map(|axis| self.line(patch, axis));
+        let replica = |place: [u64; 3]| {
+            let [column, row] = [0, 1].map(|axis| &lines[axis][place[axis] as usize]);
+            let positions = self.grid.at([column.trip, row.trip, patch.corner[2]]);
+            let active = self.grid.all([column.is_inside, row.is_inside]);
+            Replica { place, positions, active, slots: [column.slot, row.slot] }
+        };
+        places(self.tile).map(replica).collect()
+    }
+
+    fn passes_guard(&self, positions: &[Position]) -> Value {
+        let Distribution { builder, body, .. } = *self.grid.distribution;
+        guard::passes(builder, body, self.handles.loops[self.staging.inner].header, positions)
+    }
+
+    /// `active` says for each iteration of the thread's tile whether it has work.
+    fn find_stand_ins(&self, active: &[Value]) -> StandIns {
+        let builder = self.grid.distribution.builder;
+        let line = |axis: usize| {
+            let has_work = |line: u64| {
+                let own = places(self.tile).zip(active).filter(|(place, _)| place[axis] == line);
+                own.fold(Value::bool(false), |any, (_, &active)| builder.or(any, active))
+            };
+            (0..self.tile[axis]).map(|line| (self.slot_and_offset(axis, small(line))[1], has_work(line))).collect()
+        };
+        StandIns::find(self.grid, self.patch(), [0, 1].map(line))
     }
 
     /// The thread's index in its gang.
@@ -119,23 +217,33 @@ impl<'a> Stager<'a> {
     }
 
     /// The trip at an offset in the patch, and whether it is within the loop's range. If not, it stands for the last one.
-    fn trip_at(&self, corner: [Value; 3], axis: usize, offset: Value) -> (Value, Value) {
-        let (builder, span) = (self.grid.distribution.builder, self.gang[axis] * self.tile[axis]);
+    /// Under a guard, one that has no work stands for one that has.
+    fn trip_at(&self, Patch { corner, stand_ins }: Patch<'_>, axis: usize, offset: Value) -> (Value, Value) {
+        let (builder, span) = (self.grid.distribution.builder, self.patch()[axis]);
         let left = builder.pick(IntPredicate::ULT, builder.sub(self.grid.counts()[axis], corner[axis]), number(span));
         let last = builder.sub(builder.resize(left, Type::i32(), false), small(1));
-        let clamped = builder.pick(IntPredicate::ULT, offset, last);
-        (builder.add(corner[axis], wide(builder, clamped)), builder.compare(IntPredicate::ULE, offset, last))
+        let taken = match stand_ins {
+            Some(stand_ins) => stand_ins.of(builder, axis, offset),
+            None => builder.pick(IntPredicate::ULT, offset, last),
+        };
+        (builder.add(corner[axis], wide(builder, taken)), builder.compare(IntPredicate::ULE, offset, last))
+    }
+
+    /// Where a column or a row of the thread's tile lies in a buffer's row, and in the patch.
+    fn slot_and_offset(&self, axis: usize, place: Value) -> [Value; 2] {
+        let (builder, run, threads) = (self.grid.distribution.builder, self.run_along(axis), self.gang[axis]);
+        let (seat, earlier_runs) = (self.seat(builder)[axis], builder.udiv(place, small(run)));
+        let own = builder.add(builder.mul(earlier_runs, small(run * threads)), builder.urem(place, small(run)));
+        let slot = builder.add(builder.mul(seat, small(run)), own);
+        [slot, if axis == 0 { builder.add(seat, builder.mul(place, small(threads))) } else { slot }]
     }
 
     /// The columns or the rows of the thread's tile.
-    fn line(&self, corner: [Value; 3], axis: usize) -> Vec<Stripe> {
-        let (builder, run, threads) = (self.grid.distribution.builder, self.run_along(axis), self.gang[axis]);
-        let seat = self.seat(builder)[axis];
+    fn line(&self, patch: Patch<'_>, axis: usize) -> Vec<Stripe> {
         let stripe = |place: u64| {
-            let slot = builder.add(builder.mul(seat, small(run)), small(place / run * run * threads + place % run));
-            let offset = if axis == 0 { builder.add(seat, small(place * threads)) } else { slot };
-            let (trip, is_inside) = self.trip_at(corner, axis, offset);
-            Stripe { trip, is_inside, slot: wide(builder, slot) }
+            let [slot, offset] = self.slot_and_offset(axis, small(place));
+            let (trip, is_inside) = self.trip_at(patch, axis, offset);
+            Stripe { trip, is_inside, slot: wide(self.grid.distribution.builder, slot) }
         };
         (0..self.tile[axis]).map(stripe).collect()
     }
@@ -166,19 +274,23 @@ impl<'a> Stager<'a> {
         [first, second].map(|mut trip| trip.value(self.handles.accesses[read.access].operand(0)))
     }
 
-    /// A copy of the group's body whose inner loop reads through shared memory, for the patch at `corner`.
-    fn body(&self, corner: [Value; 3]) -> Body {
+    /// A copy of the group's body whose inner loop reads through shared memory.
+    fn body(&self, patch: Patch<'_>) -> Body {
         let (mut body, map) = self.grid.distribution.body.duplicate();
         // The group may carry on what leaves the inner loop, which is about to be replaced.
         body.hold_next();
         let handles = self.handles.mapped(&map);
+        if let Some(plan) = &self.staging.guard {
+            let reads: Vec<Value> = plan.private_reads.iter().map(|&id| handles.accesses[id]).collect();
+            guard::remove(&body, handles.loops[self.staging.inner].header, &reads);
+        }
         let opened = Opened::new(&body.flow(), &[&handles.loops[self.staging.inner]]);
         let skip = self.staging.skip.map(|skip| (handles.comparisons[skip.comparison], skip.when));
         let before: HashSet<Value> = body.blocks().into_iter().flat_map(Block::instructions).collect();
         let (builder, axis) = (&opened.builder, &opened.axes[0]);
         let whole = builder.and(axis.count, Value::i64(-(self.staging.chunk as i64)));
         let staged = || {
-            let buffer = |read| Buffer::new(self, read, handles.accesses[read.access], corner, &opened);
+            let buffer = |read| Buffer::new(self, read, handles.accesses[read.access], patch, &opened);
             let buffers: Vec<Buffer<'_>> = self.staging.reads.iter().map(buffer).collect();
             self.run_chunks(&opened, &Chunks { buffers, slots: body.slots, skip }, whole)
         };
@@ -246,130 +358,4 @@ struct Chunks<'a> {
     slots: [Value; 2],
     /// The comparison of [`Staging::skip`], and the outcome that skips.
     skip: Option<(Value, bool)>,
-}
-
-/// Where a thread's elements of a buffer come from.
-enum Source {
-    /// The address of its first in the first chunk, and the bytes from one iteration's to the next one's.
-    Even { first: Value, stride: Value },
-    /// The iteration that they are for, and the first one's row in a chunk.
-    Uneven { positions: Vec<Position>, row: Value },
-}
-
-/// One load of the inner loop, with its shared memory and this thread's part in filling that: some rows of one slot.
-struct Buffer<'a> {
-    stager: &'a Stager<'a>,
-    plan: &'a StagedRead,
-    load: Value,
-    memory: Value,
-    chunk: u64,
-    /// The thread's first element in a buffer.
-    first_element: Value,
-    /// The distance between the thread's runs of rows.
-    rows_apart: u64,
-    source: Source,
-}
-
-impl<'a> Buffer<'a> {
-    fn new(stager: &'a Stager<'a>, read: &'a StagedRead, load: Value, corner: [Value; 3], inner: &Opened) -> Self {
-        let (builder, grid, chunk) = (stager.grid.distribution.builder, stager.grid, stager.staging.chunk);
-        let bytes = read.shared_bytes(stager.nest, chunk);
-        let memory = shared_memory(grid.distribution.module, "accc.tile", bytes).in_address_space(0);
-
-        // Neighbouring threads take neighbouring memory. With more threads than elements, some fetch the same one.
-        let helpers = (stager.gang[0] * stager.gang[1] / read.width).min(chunk);
-        let thread = builder.urem(stager.thread(builder), small(helpers * read.width));
-        let (slot, helper) = match read.along_inner {
-            true => (builder.udiv(thread, small(helpers)), builder.urem(thread, small(helpers))),
-            false => (builder.urem(thread, small(read.width)), builder.udiv(thread, small(read.width))),
-        };
-        let row = builder.mul(helper, small(read.vector));
-        let mut trips = corner;
-        if let Some(axis) = read.axis {
-            (trips[axis], _) = stager.trip_at(corner, axis, stager.offset_of_slot(builder, axis, slot));
-        }
-
-        // An address may take a load, which must not be made unless the inner loop runs.
-        let builder = &inner.builder;
-        let source = if read.is_even {
-            // The stride is measured at the corner, so that the optimiser sees that it is the same for all threads.
-            let [first, second] = stager.addresses(builder, read, corner).map(|address| builder.address(address));
-            let size = grid.distribution.module.size_of(load.ty());
-            let stride = if read.vector > 1 { number(size) } else { builder.sub(second, first) };
-            let first =
-                builder.offset(stager.addresses(builder, read, trips)[0], builder.mul(wide(builder, row), stride));
-            Source::Even { first, stride }
-        } else {
-            Source::Uneven { positions: grid.at(trips), row: wide(builder, row) }
-        };
-        Self {
-            stager,
-            plan: read,
-            load,
-            memory,
-            chunk,
-            first_element: builder.add(builder.mul(row, small(read.pitch)), slot),
-            rows_apart: helpers * read.vector,
-            source,
-        }
-    }
-
-    /// Loads the thread's elements of the chunk that starts at iteration `start`.
-    fn fetch(&self, builder: &Builder, start: Value) -> Vec<Value> {
-        let (positions, row) = match &self.source {
-            &Source::Even { first, stride } => return self.fetch_evenly(builder, start, first, stride),
-            Source::Uneven { positions, row } => (positions, builder.add(start, *row)),
-        };
-        let address =
-            |later: u64| self.stager.address_at(builder, self.plan, positions, builder.add(row, number(later)));
-        (0..self.chunk).step_by(self.rows_apart as usize).map(|later| self.load_from(builder, address(later))).collect()
-    }
-
-    fn load_from(&self, builder: &Builder, address: Value) -> Value {
-        let load = builder.copy(self.load);
-        load.set_operand(0, address);
-        load
-    }
-
-    fn fetch_evenly(&self, builder: &Builder, start: Value, source: Value, stride: Value) -> Vec<Value> {
-        let (ty, count) = (self.load.ty(), self.plan.vector as usize);
-        let step = builder.mul(number(self.rows_apart), stride);
-        let mut runs = vec![builder.offset(source, builder.mul(start, stride))];
-        (1..self.chunk / self.rows_apart).for_each(|_| runs.push(builder.offset(runs[runs.len() - 1], step)));
-        let scalar =
-            |run: Value, row: u64| self.load_from(builder, builder.offset(run, builder.mul(number(row), stride)));
-        let scalars = || runs.iter().flat_map(|&run| (0..self.plan.vector).map(move |row| scalar(run, row))).collect();
-        let Some(bytes) = stride.as_int().filter(|_| count > 1).map(|stride| stride as u64 * self.plan.vector) else {
-            return scalars();
-        };
-        let vector = |&run: &Value| {
-            let load = load_vector(builder, ty, count, run, bytes);
-            load.set_metadata("invariant.load", self.load.metadata("invariant.load"));
-            elements_of(builder, load, count)
-        };
-        let is_aligned = builder.is_zero(builder.urem(builder.address(source), number(bytes)));
-        builder.either(is_aligned, || runs.iter().flat_map(vector).collect(), scalars)
-    }
-
-    /// The buffer of the chunk that starts at iteration `start`.
-    fn half(&self, builder: &Builder, start: Value) -> Value {
-        let first_row = builder.and(builder.resize(start, Type::i32(), false), small(self.chunk));
-        builder.index(self.load.ty(), self.memory, &[builder.mul(first_row, small(self.plan.pitch))])
-    }
-
-    /// Stores what [`Self::fetch`] has loaded.
-    fn publish(&self, builder: &Builder, start: Value, values: &mut impl Iterator<Item = Value>) {
-        let first = builder.index(self.load.ty(), self.half(builder, start), &[self.first_element]);
-        let runs = (0..self.chunk).step_by(self.rows_apart as usize);
-        for (row, value) in runs.flat_map(|run| run..run + self.plan.vector).zip(values) {
-            builder.store(value, builder.index(self.load.ty(), first, &[small(row * self.plan.pitch)]));
-        }
-    }
-
-    /// What the load finds in one row of the chunk that starts at iteration `start`.
-    fn read(&self, builder: &Builder, start: Value, row: Value, slots: [Value; 2]) -> Value {
-        let (ty, slot) = (self.load.ty(), self.plan.axis.map_or(number(0), |axis| slots[axis]));
-        let own = builder.index(ty, self.half(builder, start), &[slot]);
-        builder.load(ty, builder.index(ty, own, &[builder.mul(row, number(self.plan.pitch))]))
-    }
 }
