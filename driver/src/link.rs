@@ -1,13 +1,14 @@
 //! Links through Clang, adding the runtime, and explains the failures that are particular to OpenACC.
 
 use std::collections::BTreeSet;
-use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::{env, fs};
 
 use accc_abi::module_flags;
 use anyhow::{Result, ensure};
+use elf::{ElfBytes, abi::DT_NEEDED, endian::AnyEndian};
 
 use crate::plan::Link;
 use crate::session::{self, Echo, Session};
@@ -62,14 +63,33 @@ pub fn run(build: &Build, link: &Link, session: &Session) -> Result<()> {
     }
 
     if with_runtime && invocation.bundle_runtime {
-        for library in
-            [build.runtime.library()].into_iter().chain(build.toolchain.openmp_library().filter(|_| invocation.openmp))
-        {
-            session.deliver(&library, &link.output.with_file_name(library.file_name().unwrap_or_default()))?;
-        }
+        bundle_libraries(build, &linked, &link.output, session)?;
     }
     // A linker that is only asked for its version writes nothing.
     if linked.exists() { session.deliver(&linked, &link.output) } else { Ok(()) }
+}
+
+/// Copies beside `output` the libraries that another machine would lack.
+fn bundle_libraries(build: &Build, linked: &Path, output: &Path, session: &Session) -> Result<()> {
+    let mut libraries = vec![build.runtime.library()];
+    if let Some(openmp) = build.toolchain.openmp_library()
+        && (build.invocation.openmp || linked.exists() && needs_library(linked, &openmp)?)
+    {
+        libraries.push(openmp);
+    }
+    for library in libraries {
+        session.deliver(&library, &output.with_file_name(library.file_name().unwrap_or_default()))?;
+    }
+    Ok(())
+}
+
+/// Whether the dynamic loader will look for `library` when it loads `linked`.
+fn needs_library(linked: &Path, library: &Path) -> Result<bool> {
+    let bytes = fs::read(linked)?;
+    let tables = ElfBytes::<AnyEndian>::minimal_parse(&bytes)?.find_common_data()?;
+    let Some((entries, names)) = tables.dynamic.zip(tables.dynsyms_strs) else { return Ok(false) };
+    let needed = entries.iter().filter(|entry| entry.d_tag == DT_NEEDED);
+    Ok(needed.filter_map(|entry| names.get(entry.d_val() as usize).ok()).any(|name| library.ends_with(name)))
 }
 
 fn command(build: &Build, link: &Link, with_runtime: bool, output: &Path) -> Result<Command> {

@@ -12,6 +12,14 @@ fn the_binary_alone_is_a_whole_compiler() {
     assert_eq!(folder.output(run), "4950\n".repeat(3));
     assert_eq!(folder.output("ls -A data/accc | wc -l"), "1\n");
     assert!(!folder.output("ldd bin/accc").contains("LLVM"));
+    assert_eq!(folder.output("ls there"), "libaccc.so\nsum\n");
+}
+
+#[test]
+fn a_bundle_has_openmps_library_if_the_program_only_reads_its_clock() {
+    let folder = Folder::with(&[("clock.c", "#include <omp.h>\nint main(void) { return omp_get_wtime() < 0; }")]);
+    folder.succeed("mkdir here; accc -acc --bundle-runtime clock.c -o here/clock; mv here there; there/clock");
+    assert_has(&folder.output("ldd there/clock"), "there/libomp.so");
 }
 
 #[test]
