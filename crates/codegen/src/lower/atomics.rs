@@ -13,6 +13,7 @@ use accc_lift::nest::{is_pure, stripped};
 use accc_llvm::{AtomicRMWBinOp, Builder, Flow, Opcode, Type, Value, ValueMap};
 
 pub struct OpenBins {
+    /// Zero where the launch found that the kernel reaches the target in another way too.
     elements: Value,
     /// A power of two.
     copies: Value,
@@ -20,8 +21,6 @@ pub struct OpenBins {
     memory: Value,
     operation: AtomicRMWBinOp,
     identity: Value,
-    /// False where the launch found that the kernel reaches the target in another way too.
-    usable: Value,
 }
 
 impl Lowering<'_> {
@@ -47,13 +46,17 @@ impl Lowering<'_> {
             Bins::Fixed { elements, copies } => [elements, copies].map(|count| Value::i64(count as i64)),
             Bins::AtLaunch { .. } => [marker.operand(3), marker.operand(4)],
         };
-        let memory = shared_memory(self.module, "accc.bins", plan.bytes(self.nest)).in_address_space(0);
-        let [thread, threads] = self.threads.place(builder, Team::Gang);
+        // Arithmetic on bins takes a third of the instructions in 32 bits.
+        let [elements, copies] =
+            [builder.select(usable, elements, Value::i64(0)), copies].map(|it| narrow(builder, it));
+        // Through a generic pointer, LLVM would merge the updates of a bin and of the target into one slow generic atomic.
+        let memory = shared_memory(self.module, "accc.bins", plan.bytes(self.nest));
+        let [thread, threads] = self.threads.place(builder, Team::Gang).map(|it| narrow(builder, it));
         builder.each([thread, builder.mul(elements, copies), threads], |slot| {
             builder.store(identity, builder.index(ty, memory, &[slot]));
         });
         self.threads.barrier(builder, Team::Gang);
-        OpenBins { elements, copies, target, memory, operation, identity, usable }
+        OpenBins { elements, copies, target, memory, operation, identity }
     }
 
     /// The target's address. One that the loops would load is loaded before `group`, and the atomics go by that.
@@ -76,11 +79,11 @@ impl Lowering<'_> {
 
     /// Sends every copy of the atomics to the bins, and empties those into the target where `builder` stands.
     pub(super) fn empty_bins(&self, builder: &Builder, open: &OpenBins) {
-        let OpenBins { elements, copies, target, memory, operation, identity, usable } = *open;
+        let OpenBins { elements, copies, target, memory, operation, identity } = *open;
         let ty = identity.ty();
         let size = Value::i64(self.module.size_of(ty) as i64);
-        let [thread, threads] = self.threads.place(&self.entry, Team::Gang);
-        let wrapped = |builder: &Builder, copy: Value| builder.and(copy, builder.sub(copies, Value::i64(1)));
+        let [thread, threads] = self.threads.place(&self.entry, Team::Gang).map(|it| narrow(&self.entry, it));
+        let wrapped = |builder: &Builder, copy: Value| builder.and(copy, builder.sub(copies, Value::i32(1)));
         for atomic in self
             .function
             .instructions()
@@ -94,13 +97,12 @@ impl Lowering<'_> {
                 let own = wrapped(&there, thread);
                 vec![there.atomic(
                     operation,
-                    there.index(ty, memory, &[there.add(there.mul(element, copies), own)]),
+                    there.index(ty, memory, &[there.add(there.mul(narrow(&there, element), copies), own)]),
                     atomic.operand(1),
                 )]
             };
             let far = || vec![there.atomic(operation, atomic.operand(0), atomic.operand(1))];
-            let is_near = there.below(element, elements);
-            there.either(if usable.is_constant() { is_near } else { there.and(usable, is_near) }, near, far);
+            there.either(there.below(element, there.resize(elements, Type::i64(), false)), near, far);
             atomic.erase();
         }
         self.threads.barrier(builder, Team::Gang);
@@ -111,7 +113,7 @@ impl Lowering<'_> {
                     builder.load(ty, builder.index(ty, memory, &[builder.add(builder.mul(element, copies), copy)]));
                 vec![builder.binary(arithmetic(operation), total[0], part)]
             };
-            let total = builder.count([Value::i64(0), copies, Value::i64(1)], &[identity], add).0[0];
+            let total = builder.count([Value::i32(0), copies, Value::i32(1)], &[identity], add).0[0];
             let bits =
                 |value: Value| builder.cast(Opcode::BitCast, value, Type::int(8 * self.module.size_of(ty) as u32));
             builder.when(builder.not(builder.equal(bits(total), bits(identity))), || {
@@ -136,6 +138,10 @@ impl Lowering<'_> {
             builder.add(sum, builder.mul(builder.resize(index, Type::i64(), true), Value::i64(stride)))
         })
     }
+}
+
+fn narrow(builder: &Builder, value: Value) -> Value {
+    builder.resize(value, Type::i32(), false)
 }
 
 fn arithmetic(operation: AtomicRMWBinOp) -> Opcode {
