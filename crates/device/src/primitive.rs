@@ -21,7 +21,7 @@ pub const BARRIER: &str = "accc.barrier";
 pub const WARP_BARRIER: &str = "accc.warp_barrier";
 /// `i32 (i32 mask, i32 value, i32 source_lane)`: the `value` of another thread of the warp.
 pub const SHUFFLE: &str = "accc.shuffle";
-/// `void (i64 address, i32 is_wanted)`: brings device memory into the cache. Any address will do.
+/// `void (ptr address, i32 is_wanted)`: brings device memory into the cache. Any address will do.
 pub const PREFETCH: &str = "accc.prefetch";
 
 /// The address space of a gang's shared memory.

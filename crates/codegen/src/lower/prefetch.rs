@@ -25,7 +25,7 @@ impl Lowering<'_> {
                 later.insert(induction.phi, progression.at(&builder, Value::i64(plan.distance as i64)));
             }
             let address = builder.repeat_value(read.operand(0), &mut later, &is_repeated);
-            builder.call_named(primitive::PREFETCH, Type::void(), &[builder.address(address), is_wanted]);
+            builder.call_named(primitive::PREFETCH, Type::void(), &[address, is_wanted]);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The primitives and atomics, as PTX instructions and CUDA's system calls.
 
+use super::spaces::GLOBAL_SPACE;
 use crate::graph::{origin, replace};
 use crate::names::{external, redirect};
 use crate::primitive::*;
@@ -87,8 +88,10 @@ fn prefetch(builder: &Builder, arguments: &[Value]) -> Value {
     /// `memory(inaccessiblemem: readwrite)`, which keeps the call and lets every access pass it.
     const TOUCHES_NO_OBJECT: u64 = 0b1100;
     let text = "{ .reg .pred wanted; setp.ne.b32 wanted, $1, 0; @wanted prefetch.global.L1 [$0]; }";
-    let ty = Type::void().function(&[Type::i64(), Type::i32()]);
-    let call = builder.call_as(ty, Value::assembly(ty, text, "l,r", true), arguments);
+    // As a global address it shares its base register with the loads. A generic one would need a pair of its own.
+    let address = builder.cast(Opcode::AddrSpaceCast, arguments[0], Type::ptr_in(GLOBAL_SPACE));
+    let ty = Type::void().function(&[address.ty(), Type::i32()]);
+    let call = builder.call_as(ty, Value::assembly(ty, text, "l,r", true), &[address, arguments[1]]);
     call.add_numbered_attribute(Place::Function, "memory", TOUCHES_NO_OBJECT);
     ["nounwind", "willreturn"].into_iter().for_each(|name| call.add_attribute(Place::Function, name));
     call

@@ -6,7 +6,7 @@
 use accc_llvm::{Builder, Module, Opcode, Type, Value};
 use std::collections::HashSet;
 
-const GLOBAL_SPACE: u32 = 1;
+pub(super) const GLOBAL_SPACE: u32 = 1;
 
 /// Memory holds an address of another kind only if the running kernel has put it there.
 pub(super) fn mark_loaded_pointers_global(module: &Module, kernels: &[Value]) {
