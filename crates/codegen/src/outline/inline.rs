@@ -1,6 +1,7 @@
 //! Inlines calls before the lifter reads the loops, so that it sees what they do.
 
 use super::Template;
+use super::lifetimes::promote_locals;
 use accc_device::{Exceptions, limit_growth};
 use accc_ir::directive::{Kind, Level};
 use accc_ir::program::Program;
@@ -26,7 +27,8 @@ pub(super) fn inline_calls(
     let split = regions.filter(|(region, _)| program.kind(region.construct) == Kind::Kernels);
     let split = split.filter_map(|(_, template)| module.function(&template.name)).collect();
     limit_growth(module, &Exceptions { required: inliner.required(), split });
-    module.run("strip-nonlinetable-debuginfo,always-inline,globaldce,function(sroa<modify-cfg>)", machine);
+    module.run("strip-nonlinetable-debuginfo,always-inline,globaldce", machine);
+    promote_locals(module, machine);
 }
 
 struct Inliner<'a> {

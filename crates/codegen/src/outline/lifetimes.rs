@@ -4,7 +4,7 @@
 
 use accc_ir::marker;
 use accc_lift::{Sites, intrinsic};
-use accc_llvm::{Block, Builder, Flow, Opcode, Type, Value};
+use accc_llvm::{Block, Builder, Flow, Machine, Module, Opcode, Type, Value};
 use std::collections::{HashMap, HashSet};
 
 pub fn mark_lifetimes(sites: &Sites) {
@@ -23,6 +23,23 @@ pub fn mark_lifetimes(sites: &Sites) {
             unmarked.into_iter().for_each(|slot| mark(&flow, slot, declarations.get(&slot).copied()));
         }
     }
+}
+
+/// Turns stack slots into values. LLVM ignores the marks when it does so, and a variable that only some paths assign would
+/// seem to carry a value round the loop that declares it. So each life starts with a store of an undefined value.
+pub(super) fn promote_locals(module: &Module, machine: &Machine) {
+    const MOST_BYTES: u64 = 128;
+    // An array may be a `private` copy, which a `seq` loop keeps from one iteration to the next.
+    let is_small = |ty: Type| !ty.is_array() && module.size_of(ty) <= MOST_BYTES;
+    for start in module.calls_to("llvm.lifetime.start.p0") {
+        let slot = start.operand(0);
+        if slot.is(Opcode::Alloca) && is_small(slot.allocated_type()) {
+            Builder::after(start).store(slot.allocated_type().undefined(), slot);
+        }
+    }
+    module.run("function(sroa<modify-cfg>)", machine);
+    let is_left_over = |it: &Value| it.is(Opcode::Store) && it.operand(0).is_undefined() && !it.is_volatile();
+    module.definitions().into_iter().flat_map(Value::instructions).filter(is_left_over).for_each(Value::erase);
 }
 
 fn is_unmarked(slot: Value) -> bool {
