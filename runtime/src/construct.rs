@@ -100,6 +100,8 @@ pub fn enter(construct: &mut Construct) -> Result {
     let (site, credit) = (site(construct), lazy::take_credit());
     let mut work = begin(construct)?;
     work.credit = (site.kind.is_compute() && !lazy::is_as_written(work.device, work.queue)).then_some(credit);
+    // What the construct waits for may still be writing the host's data.
+    work.may_hold_back = work.credit.is_some() && !has(construct, flags::WAIT);
     observe::region(work.device, site, true);
     if site.kind.is_compute() {
         observe::emit(Phase::Start, || work.event(Activity::Compute))?;
@@ -219,6 +221,7 @@ pub unsafe fn access_scalar(
     let present =
         work.device.table.lock().find(host, bytes).filter(|e| e.contains(host, bytes)).map(|e| e.translate(host));
     if let Some(device) = present {
+        work.recent.forget();
         work.copy(direction, value, device, bytes, None)?;
         return if direction == Direction::Download { work.wait() } else { Ok(()) };
     }

@@ -15,20 +15,21 @@ const NULL_PAGE: usize = 1 << 16;
 /// A check tends to read several members of one object, and a copy of so many bytes takes no longer than one of four.
 const LINE: usize = 256;
 
-/// Device memory that was read since the construct last changed any.
+/// Device memory that the construct has read or sent, and has not changed since: each part with its address.
 #[derive(Default)]
-pub struct Recent {
-    start: usize,
-    bytes: Vec<u8>,
-}
+pub struct Recent(Vec<(usize, Vec<u8>)>);
 
 impl Recent {
     pub fn forget(&mut self) {
-        self.bytes.clear();
+        self.0.clear();
+    }
+
+    pub fn remember(&mut self, address: usize, bytes: Vec<u8>) {
+        self.0.push((address, bytes));
     }
 
     fn find(&self, address: usize, bytes: usize) -> Option<&[u8]> {
-        self.bytes.get(address.checked_sub(self.start)?..)?.get(..bytes)
+        self.0.iter().rev().find_map(|(start, known)| known.get(address.checked_sub(*start)?..)?.get(..bytes))
     }
 }
 
@@ -91,9 +92,9 @@ pub unsafe fn read_device(
     }
     if recent.find(address, value.len()).is_none() {
         let Some(line) = line_around(device, address..address + value.len())? else { return Ok(()) };
-        recent.start = line.start;
-        recent.bytes.resize(line.len(), 0);
-        download(device, queue, line.start, &mut recent.bytes)?;
+        let mut bytes = vec![0; line.len()];
+        download(device, queue, line.start, &mut bytes)?;
+        recent.remember(line.start, bytes);
     }
     value.copy_from_slice(recent.find(address, value.len()).expect("the line holds the value"));
     Ok(())

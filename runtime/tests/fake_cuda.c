@@ -212,7 +212,10 @@ static int enqueue(Stream *stream, Operation operation) {
   return append(stream, operation), 0;
 }
 
+static _Atomic long copies;
+
 static int copy(void *to, const void *from, size_t bytes, Stream *stream) {
+  copies++;
   return enqueue(stream, (Operation){.kind = COPY, .to = to, .from = (char *)from, .width = bytes, .rows = 1});
 }
 
@@ -518,6 +521,7 @@ int cuLaunchKernelEx(Configuration *it, Code *kernel, void **parameters, void **
 
 /* For tests */
 
+long fake_cuda_copies(void) { return copies; }
 long fake_cuda_early_starts(void) { return early_starts; }
 
 /* A bit for each device that has a context. */

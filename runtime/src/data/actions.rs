@@ -10,6 +10,7 @@ use std::ops::Range;
 use accc_abi::{Clause, Effect, Site, debts, item_flags, module_flags};
 
 use super::blocks::{Others, phase};
+use super::holders::Holder;
 use super::lazily::Shortcut;
 use super::present::{Entry, Owner, Table};
 use super::readable::keep_readable_part;
@@ -53,6 +54,9 @@ pub struct Work {
     pub recent: Recent,
     /// The [`accc_abi::debts`] that a compute construct may leave behind; `None` if it must do all that is written.
     pub credit: Option<u64>,
+    /// Whether the host's data may be read at once, and sent in a form other than the clauses say.
+    pub may_hold_back: bool,
+    pub(super) holders: Vec<Holder>,
     /// The entries from this generation of the table on are the directive's own.
     first_new: u64,
     locals: Vec<Local>,
@@ -73,7 +77,7 @@ fn is_new(piece: &Piece, covered: &mut Range<usize>) -> bool {
 
 impl Work {
     pub fn new(device: &'static Device, queue: Queue) -> Self {
-        let (pieces, recent, locals, garbage, pointer_writes) = Default::default();
+        let (pieces, recent, holders, locals, garbage, pointer_writes) = Default::default();
         Self {
             device,
             queue,
@@ -81,6 +85,8 @@ impl Work {
             pieces,
             pending: false,
             credit: None,
+            may_hold_back: false,
+            holders,
             first_new: 0,
             recent,
             locals,
@@ -144,7 +150,7 @@ impl Work {
                 let (earlier, rest) = pieces.split_at_mut(index);
                 let (piece, later) = rest.split_first_mut().expect("the index is in range");
                 match piece.clause.effect() {
-                    Effect::Snapshot => work.snapshot(table, piece)?,
+                    Effect::Snapshot => work.snapshot(table, piece, Others { earlier, later })?,
                     _ if work.device.kind.shares_memory() => {}
                     Effect::AlreadyOnDevice | Effect::Defer | Effect::Detach => {}
                     Effect::Attach => piece.pointer = piece.base,
@@ -166,14 +172,16 @@ impl Work {
                             new && piece.origin.is_implicit() && !entry.origin.is_implicit() && phase(piece) != 2;
                         let copies = piece.clause.copies_in() || piece.holds_rows;
                         let always = piece.has(item_flags::ALWAYS_IN) && !piece.holds_rows;
-                        if ((new && copies) || always) && !piece.borrows && is_new(piece, &mut covered) {
+                        let is_sent = ((new && copies) || always) && !piece.borrows && is_new(piece, &mut covered);
+                        let others = Others { earlier, later };
+                        if is_sent && !(new && work.hold_back(piece, entry.translate(piece.start), others)) {
                             work.transfer(table, &entry, piece, Direction::Upload)?;
                         }
                     }
                 }
             }
             pieces.iter_mut().filter(|piece| piece.pointer != 0).for_each(|piece| work.attach(table, piece));
-            work.write_pointers()?;
+            work.send_holders(table)?;
             work.after_entry(table, pieces, first_new)
         })
     }
@@ -254,12 +262,14 @@ impl Work {
         self.garbage.iter().any(|address| block.contains(address))
     }
 
-    fn snapshot(&mut self, table: &Table, piece: &mut Piece) -> Result {
+    fn snapshot(&mut self, table: &Table, piece: &mut Piece, others: Others<'_>) -> Result {
         if piece.bytes > 0 {
             let device = self.allocate_like(piece.start, piece.bytes, piece.origin, table)?;
             self.garbage.push(device);
             self.add_local(piece, device, false);
-            self.copy(Direction::Upload, piece.start, device, piece.bytes, Some(piece.origin))?;
+            if !self.hold_back(piece, device, others) {
+                self.copy(Direction::Upload, piece.start, device, piece.bytes, Some(piece.origin))?;
+            }
         }
         Ok(())
     }
@@ -342,7 +352,6 @@ impl Work {
                     work.pointer_writes.push((slot, unsafe { host_pointer(piece.pointer) }));
                 }
             }
-            work.write_pointers()?;
             let mut any_ends = false;
             for piece in pieces.iter() {
                 let Some(entry) = piece.held.and_then(|start| table.starting_at(start)) else { continue };
@@ -352,6 +361,8 @@ impl Work {
                 }
                 any_ends |= entry.is_unreferenced() || piece.has(item_flags::ALWAYS_OUT);
             }
+            work.drop_needless_detaches(table, pieces);
+            work.write_pointers()?;
             pieces.iter_mut().try_for_each(|piece| work.end_shortcut(table, piece))?;
             let kept = work.before_copying_out(table, pieces)?;
             if any_ends {
@@ -439,7 +450,7 @@ impl Work {
         if !self.garbage.is_empty() {
             lazy::settle(debts::WAIT)?;
         }
-        (self.pending, self.credit) = (false, None);
+        (self.pending, self.credit, self.may_hold_back) = (false, None, false);
         self.pieces.clear();
         self.recent.forget();
         for local in self.locals.drain(..).filter(|local| local.result) {

@@ -8,6 +8,7 @@ mod blocks;
 mod declare;
 pub mod deep;
 pub mod explain;
+mod holders;
 pub mod lazily;
 mod ordered;
 pub mod present;

@@ -74,6 +74,10 @@ impl Piece {
         self.start.saturating_add(self.bytes)
     }
 
+    pub fn range(&self) -> std::ops::Range<usize> {
+        self.start..self.end()
+    }
+
     pub fn has(&self, flag: u64) -> bool {
         self.flags & flag != 0
     }

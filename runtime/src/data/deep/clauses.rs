@@ -44,10 +44,6 @@ impl Piece {
         if let Origin::Clause(_, item) = self.origin { item.clause } else { self.clause }
     }
 
-    fn range(&self) -> Range<usize> {
-        self.start..self.end()
-    }
-
     fn subject(&self, scope: Scope) -> impl Iterator<Item = Subject> {
         runs(self.start, &self.repeats).map(move |run| Subject {
             range: run..run + self.run,
