@@ -26,6 +26,8 @@ pub enum Optimization {
     ScalarPromotion,
     /// Updates of one place in memory become a reduction.
     MemoryReduction,
+    /// A guard between the loops of a nest moves into its body.
+    GuardSinking,
     /// The triangular nest of a product becomes a rectangular one, with a guard.
     RectangularHull,
     /// A thread runs a tile of iterations in lock step.
@@ -75,7 +77,7 @@ pub enum Optimization {
 }
 
 impl Optimization {
-    pub const ALL: [Self; 34] = [
+    pub const ALL: [Self; 35] = [
         Self::AutoParallelization,
         Self::LaunchChecks,
         Self::LoopCollapse,
@@ -87,6 +89,7 @@ impl Optimization {
         Self::LoopFusion,
         Self::ScalarPromotion,
         Self::MemoryReduction,
+        Self::GuardSinking,
         Self::RectangularHull,
         Self::UnrollAndJam,
         Self::Staging,
@@ -128,6 +131,7 @@ impl Optimization {
             Self::LoopFusion => "loop-fusion",
             Self::ScalarPromotion => "scalar-promotion",
             Self::MemoryReduction => "memory-reduction",
+            Self::GuardSinking => "guard-sinking",
             Self::RectangularHull => "rectangular-hull",
             Self::UnrollAndJam => "unroll-and-jam",
             Self::Staging => "staging",

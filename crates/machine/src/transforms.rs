@@ -2,6 +2,8 @@
 
 /// A loop with fewer iterations gives too little parallelism to be worth moving outwards.
 pub const LEAST_TRIPS_TO_EXCHANGE: i64 = 16;
+/// A guarded plane with fewer iterations is one of so many that a gang for each fills the GPU.
+pub const LEAST_PLANE_TO_SINK_INTO: u64 = 4096;
 /// Fused loops with more instructions than this would need more registers than the traffic that they save is worth.
 pub const MOST_WEIGHT_TO_FUSE: usize = 300;
 /// A second version of a region doubles its time to compile. It must rewrite a loop, or save so many loads.

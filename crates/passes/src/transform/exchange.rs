@@ -116,8 +116,8 @@ fn exchanged(nest: &Nest, outer: LoopId, inner: LoopId) -> Option<Nest> {
     Some(changed)
 }
 
-/// The inner loop's bounds are now worked out even where the outer loop would not have run.
-fn can_run_early(nest: &Nest, operation: &Operation) -> bool {
+/// Whether an operation may run even where the code around it would not have.
+pub(super) fn can_run_early(nest: &Nest, operation: &Operation) -> bool {
     match operation.action {
         Action::Compute(opcode) => opcode != Opcode::Quotient,
         Action::Access(id) => {

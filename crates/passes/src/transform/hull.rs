@@ -8,14 +8,13 @@
 //! ```
 
 use super::Rewritten;
+use super::sinking::guard_body;
 use crate::facts::Facts;
 use crate::work;
 use accc_abi::targets;
 use accc_ir::flow::DataFlow;
 use accc_ir::nest::{Nest, Range};
-use accc_ir::statement::{
-    Action, Comparison, If, Mark, Opcode, Operation, Repeat, Statement, is_structured, operations,
-};
+use accc_ir::statement::{Action, Comparison, Opcode, Operation, Repeat, Statement, is_structured, operations};
 use accc_ir::{LoopId, Polynomial, ValueId};
 use std::collections::HashMap;
 
@@ -100,8 +99,9 @@ fn widened(nest: &Nest, outer: &Header<'_>, inner: &Header<'_>) -> Option<Nest> 
     };
     let condition = changed.new_value("");
     let test = Operation { result: Some(condition), operands: operands.to_vec(), ..inner.comparison.clone() };
+    let guard = guard_body(&mut changed, id, condition, arm)?;
     let repeat = changed.repeat_mut(id);
-    guard_body(repeat, test, arm)?;
+    repeat.body.insert(guard, Statement::Operation(test));
     match end {
         End::Lower => repeat.state[0].from = widest,
         End::Upper => {
@@ -136,24 +136,6 @@ fn repeat_at(
         matches!(operation.action, Action::Compute(_)).then(|| nest.copy_operation(early, operation, &mut copies))?;
     }
     copies.get(&value).copied()
-}
-
-/// Puts a loop's work into one arm of a branch on `test`. What the loop counts with stays outside.
-fn guard_body(repeat: &mut Repeat, test: Operation, arm: usize) -> Option<()> {
-    let counting = DataFlow::of(&repeat.body).inputs([repeat.next()?[0]]);
-    let stays = |it: &Statement| {
-        it.as_operation().is_some_and(|it| {
-            it.action == Action::Mark(Mark::Iteration) || it.result.is_some_and(|result| counting.contains(&result))
-        })
-    };
-    let (start, next) = (repeat.test()? + 1, repeat.body.pop()?);
-    let (kept, work): (Vec<_>, Vec<_>) = repeat.body.split_off(start).into_iter().partition(stays);
-    let end = Statement::Yield(Vec::new(), None);
-    let mut arms = [[work, vec![end.clone()]].concat(), vec![end]];
-    arms.rotate_left(arm);
-    let branch = If { condition: test.result?, arms, results: Vec::new(), source: None };
-    repeat.body.extend(kept.into_iter().chain([Statement::Operation(test), Statement::If(branch), next]));
-    Some(())
 }
 
 fn widen_range(range: &mut Range, outer: &Range, end: End) {

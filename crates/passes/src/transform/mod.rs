@@ -8,6 +8,7 @@ mod exchange;
 mod fusion;
 mod hull;
 mod promotion;
+mod sinking;
 
 use crate::facts::Facts;
 use accc_abi::module_flags;
@@ -21,6 +22,7 @@ pub const TRANSFORMS: &[Transform] = &[
     Transform(Optimization::LoopExchange, exchange::exchange),
     Transform(Optimization::LoopFusion, fusion::fuse),
     Transform(Optimization::ScalarPromotion, promotion::promote),
+    Transform(Optimization::GuardSinking, sinking::sink),
     Transform(Optimization::RectangularHull, hull::widen),
 ];
 

@@ -45,5 +45,6 @@ pub const ALL: &[(usize, Shape)] = &[
     (6, ("cpu-order", rewritable::cpu_order)),
     (2, ("chunks", rewritable::chunks)),
     (6, ("guarded", rewritable::guarded)),
+    (6, ("masked-planes", rewritable::masked_planes)),
     (6, ("pipeline", rewritable::pipeline)),
 ];

@@ -124,3 +124,34 @@ pub fn chunks(draft: &mut Draft<'_>) -> Code {
     let body = draft.store(&y, &["i"], "+", &format!("{gain} * {x}"));
     Code::Nest(draft.rows(&chunk, &i, &Row { body, ..Row::default() }))
 }
+
+/// Planes, of which a test between the loops skips some.
+pub fn masked_planes(draft: &mut Draft<'_>) -> Code {
+    draft.avoid_parallel_auto();
+    let ty = draft.choose_element(Element::USUAL);
+    let (planes, rows, columns) = (draft.extent(3..=6), draft.extent(60..=70), draft.extent(69..=80));
+    let whole = [&planes.times(&rows), &columns];
+    let (output, input, mask) =
+        (draft.output("out", &whole), draft.input("in", &whole), draft.input("mask", &[&planes]));
+    let [h, i, j] = [("h", &planes), ("i", &rows), ("j", &columns)].map(|(name, end)| draft.counted(name, 0, end));
+    let at = [&format!("h * {} + i", rows.text)[..], "j"];
+    // Only some paths assign the variable, and only those read it.
+    let value = input.read(&at);
+    let store = draft.store(&output, &at, "+", "kept");
+    let mut work = format!("{ty} kept;\nif ({value} > 1) kept = {value};\nif ({value} > 2) {{\n{store}}}\n");
+    let mut clause = "";
+    if draft.dice.chance(40) {
+        draft.text.locals += &format!("{ty} largest = 0;\n");
+        draft.text.clauses += " copy(largest)";
+        draft.show("largest");
+        work += &format!("{ty} taken = {value} + h;\nlargest = taken > largest ? taken : largest;\n");
+        clause = " reduction(max:largest)";
+    }
+    let inner = [&j, &i].iter().fold(work, |inside, each| draft.directive("", clause) + &each.around(&inside));
+    let test = draft.dice.pick(&[&format!("{} > 1", mask.read(&["h"]))[..], "h % 3 != 1"]).to_owned();
+    let body = match draft.dice.chance(50) {
+        true => format!("if ({test}) {{\n{inner}}}\n"),
+        false => format!("if (!({test})) continue;\n{inner}"),
+    };
+    Code::Nest(draft.directive(draft.dice.pick(&["", " gang"]), clause) + &h.around(&body))
+}
