@@ -12,7 +12,6 @@ fn the_binary_alone_is_a_whole_compiler() {
     assert_eq!(folder.output(run), "4950\n".repeat(3));
     assert_eq!(folder.output("ls -A data/accc | wc -l"), "1\n");
     assert!(!folder.output("ldd bin/accc").contains("LLVM"));
-    assert_eq!(folder.output("ls there"), "libaccc.so\nsum\n");
 }
 
 #[test]
@@ -43,6 +42,7 @@ fn a_bundled_program_moves_with_its_folder() {
     );
     assert_eq!(folder.output("there/sum"), "4950\n");
     assert!(!folder.output("ldd there/sum").contains("LLVM"));
+    assert_eq!(folder.output("ls there"), "libaccc.so\nsum\n");
 }
 
 #[test]
