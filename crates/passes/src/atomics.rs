@@ -1,7 +1,8 @@
 //! Privatised atomics: a gang collects its updates of a small target in bins in shared memory.
 
+use crate::facts::ranges::greatest;
 use crate::facts::{Facts, Footprint};
-use accc_ir::nest::{Access, AccessKind, Base, Form, Origin};
+use accc_ir::nest::{Access, AccessKind, Base, Form, Nest, Origin};
 use accc_ir::schedule::{Bins, Group, PrivatizedAtomics};
 use accc_ir::{AccessId, BaseId, LoopId};
 use accc_machine::atomics::{BIN_BYTES, MANY_BINS, copies};
@@ -61,9 +62,16 @@ fn candidate(facts: &Facts<'_>, root: Option<LoopId>, group: &Group, base: BaseI
             (Bins::Fixed { elements, copies: 1 }, facts.stay_apart(&[&covered].into_iter().collect(), &others, root))
         }
         Some(_) => return None,
-        None => (Bins::AtLaunch { slots: 0 }, facts.stay_apart(&updated, &others, root)),
+        None => (bins_of_unknown_target(nest, &own, size), facts.stay_apart(&updated, &others, root)),
     };
     Some(PrivatizedAtomics { accesses: own.iter().map(|&(id, _)| id).collect(), bins, checks: answer.checks()? })
+}
+
+/// Bins that cover all that narrow subscripts can reach, as bytes do, spare each update the test of its place.
+fn bins_of_unknown_target(nest: &Nest, updates: &[(AccessId, &Access)], size: u64) -> Bins {
+    let end = updates.iter().try_fold(1, |end, (_, it)| Some(greatest(nest, &(&it.offset + &it.bytes))?.max(end)));
+    let covering = |end: u64| Bins::Fixed { elements: end.div_ceil(size), copies: 1 };
+    end.filter(|&end| end <= BIN_BYTES).map_or(Bins::AtLaunch { slots: 0 }, covering)
 }
 
 /// Whether a pointer that is loaded, such as a member, can be read once for the whole kernel.

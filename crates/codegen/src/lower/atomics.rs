@@ -13,7 +13,6 @@ use accc_lift::nest::{is_pure, stripped};
 use accc_llvm::{AtomicRMWBinOp, Builder, Flow, Opcode, Type, Value, ValueMap};
 
 pub struct OpenBins {
-    /// Zero where the launch found that the kernel reaches the target in another way too.
     elements: Value,
     /// A power of two.
     copies: Value,
@@ -21,6 +20,8 @@ pub struct OpenBins {
     memory: Value,
     operation: AtomicRMWBinOp,
     identity: Value,
+    /// False where the launch found that the kernel reaches the target in another way too.
+    usable: Value,
 }
 
 impl Lowering<'_> {
@@ -47,8 +48,7 @@ impl Lowering<'_> {
             Bins::AtLaunch { .. } => [marker.operand(3), marker.operand(4)],
         };
         // Arithmetic on bins takes a third of the instructions in 32 bits.
-        let [elements, copies] =
-            [builder.select(usable, elements, Value::i64(0)), copies].map(|it| narrow(builder, it));
+        let [elements, copies] = [elements, copies].map(|it| narrow(builder, it));
         // Through a generic pointer, LLVM would merge the updates of a bin and of the target into one slow generic atomic.
         let memory = shared_memory(self.module, "accc.bins", plan.bytes(self.nest));
         let [thread, threads] = self.threads.place(builder, Team::Gang).map(|it| narrow(builder, it));
@@ -56,7 +56,7 @@ impl Lowering<'_> {
             builder.store(identity, builder.index(ty, memory, &[slot]));
         });
         self.threads.barrier(builder, Team::Gang);
-        OpenBins { elements, copies, target, memory, operation, identity }
+        OpenBins { elements, copies, target, memory, operation, identity, usable }
     }
 
     /// The target's address. One that the loops would load is loaded before `group`, and the atomics go by that.
@@ -79,7 +79,7 @@ impl Lowering<'_> {
 
     /// Sends every copy of the atomics to the bins, and empties those into the target where `builder` stands.
     pub(super) fn empty_bins(&self, builder: &Builder, open: &OpenBins) {
-        let OpenBins { elements, copies, target, memory, operation, identity } = *open;
+        let OpenBins { elements, copies, target, memory, operation, identity, usable } = *open;
         let ty = identity.ty();
         let size = Value::i64(self.module.size_of(ty) as i64);
         let [thread, threads] = self.threads.place(&self.entry, Team::Gang).map(|it| narrow(&self.entry, it));
@@ -102,7 +102,8 @@ impl Lowering<'_> {
                 )]
             };
             let far = || vec![there.atomic(operation, atomic.operand(0), atomic.operand(1))];
-            there.either(there.below(element, there.resize(elements, Type::i64(), false)), near, far);
+            let is_near = there.below(element, there.resize(elements, Type::i64(), false));
+            there.either(if usable.is_constant() { is_near } else { there.and(usable, is_near) }, near, far);
             atomic.erase();
         }
         self.threads.barrier(builder, Team::Gang);

@@ -22,7 +22,7 @@ mod interior;
 mod invariance;
 mod lock_step;
 pub mod path;
-mod ranges;
+pub mod ranges;
 pub mod scalars;
 pub mod strides;
 mod subscripts;

@@ -87,6 +87,12 @@ pub fn is_never_negative(nest: &Nest, value: &Polynomial) -> bool {
     interval(nest, value)[0] >= 0
 }
 
+/// The greatest that the same let it be, if it is never negative.
+pub fn greatest(nest: &Nest, value: &Polynomial) -> Option<u64> {
+    let [least, most] = interval(nest, value);
+    most.try_into().ok().filter(|_| least >= 0)
+}
+
 fn interval(nest: &Nest, value: &Polynomial) -> [i128; 2] {
     let times = |a: [i128; 2], b: [i128; 2]| {
         let corners = [
