@@ -53,6 +53,8 @@ pub const LARGE_PRODUCT: [u64; 3] = [8, 8, 1];
 pub const SMALL_PRODUCT: [u64; 3] = [4, 4, 1];
 /// Each product of a batch needs more results than this, to gain from tiles.
 pub const TINY_PRODUCT: u64 = 512;
+/// A product with no more rows than this, or no more columns, would leave most of each patch empty.
+pub const THIN_PRODUCT: u64 = 12;
 pub const COLUMNS: [u64; 3] = [4, 1, 1];
 pub const ROWS: [u64; 3] = [1, 4, 1];
 

@@ -42,6 +42,8 @@ pub enum Scale {
     Small,
     /// Too few for a gang, in each of many products.
     Tiny,
+    /// In very few rows, or very few columns.
+    Thin,
 }
 
 impl Request<'_> {

@@ -35,6 +35,7 @@ pub fn tile(request: &Request<'_>, order: &[LoopId], inner: LoopId) -> [u64; 3] 
         None => request.scale == Scale::Large,
     };
     match (is_read([false, true]), is_read([true, false])) {
+        (true, true) if is_thin(request, order) => [1; 3],
         (true, true) if is_light && nest.loops[inner].carried.len() == 1 && widest <= 8 && is_large() => {
             tiles::LARGE_PRODUCT
         }
@@ -58,16 +59,26 @@ pub fn is_tiny(request: &Request<'_>, order: &[LoopId]) -> bool {
     order.len() > 2 && results().map_or(request.scale == Scale::Tiny, |results| results <= tiles::TINY_PRODUCT)
 }
 
+/// Whether the group is one product, with a side that is too short for tiles.
+fn is_thin(request: &Request<'_>, order: &[LoopId]) -> bool {
+    let is_short = |&id: &LoopId| request.facts.most_trips(id).is_some_and(|trips| trips <= tiles::THIN_PRODUCT as i64);
+    request.scale == Scale::Thin || (order.len() == 2 && order.iter().any(is_short))
+}
+
 /// The scales that a launch should take in place of `large`, smallest first, if only the launch can tell.
 pub fn smaller_scales(facts: &Facts<'_>, large: &Tiling) -> Vec<(Scale, TripLimit)> {
     let Some(plane) = large.order.get(..2).filter(|plane| work::most_iterations(facts, plane).is_none()) else {
         return Vec::new();
     };
     let at_most = |most| TripLimit { counted: vec![plane[0].min(plane[1]), plane[0].max(plane[1])], least: 0, most };
-    let is_batch = large.order.len() > 2 && large.staging.as_ref().is_some_and(|staging| staging.pairs_lanes);
-    let tiny = is_batch.then(|| (Scale::Tiny, at_most(tiles::TINY_PRODUCT)));
+    let is_staged = large.staging.as_ref().is_some_and(|staging| staging.pairs_lanes);
+    let is_batch = large.order.len() > 2;
+    let may_be_thin = |&&id: &&LoopId| facts.is_counted_by_host(id) && facts.most_trips(id).is_none();
+    let sides = plane.iter().filter(|_| is_staged && !is_batch).filter(may_be_thin);
+    let thin = sides.map(|&id| (Scale::Thin, TripLimit { counted: vec![id], least: 0, most: tiles::THIN_PRODUCT }));
+    let tiny = (is_staged && is_batch).then(|| (Scale::Tiny, at_most(tiles::TINY_PRODUCT)));
     let small = (large.tile == tiles::LARGE_PRODUCT).then(|| (Scale::Small, at_most(most_small_results(facts))));
-    tiny.into_iter().chain(small).collect()
+    thin.chain(tiny).chain(small).collect()
 }
 
 /// `plain` with a `tile` whose common reads go through shared memory, if there are any.

@@ -120,6 +120,16 @@ void refuses_a_batch_of_tiny_products(int n, float (*a)[8][64], float (*b)[64][8
             }
 }
 
+void refuses_a_product_of_few_rows(int n, float *restrict a, float *restrict b, float *restrict c) {
+#pragma acc parallel loop collapse(2)
+    for (int i = 0; i < 10; i++)
+        for (int j = 0; j < n; j++) {
+            float s = 0;
+            for (int k = 0; k < 64; k++) s += a[i * 64 + k] * b[k * n + j];
+            c[i * n + j] = s;
+        }
+}
+
 void refuses_a_short_loop(int n, float *restrict a, float *restrict weight, float *restrict c) {
 #pragma acc parallel loop collapse(2)
     for (int i = 4; i < n; i++)
