@@ -140,6 +140,9 @@ impl<'a> Generator<'a> {
         match (action, operands) {
             (Action::Compute(Add), &[a, b]) => builder.add(a, b),
             (Action::Compute(Subtract), &[a, b]) => builder.sub(a, b),
+            (Action::Compute(Multiply), &[a, b]) => builder.mul(a, b),
+            (Action::Compute(UnsignedQuotient), &[a, b]) => builder.udiv(a, b),
+            (Action::Compute(Below), &[a, b]) => builder.compare(IntPredicate::ULT, a, b),
             (Action::Compute(And), &[a, b]) => builder.and(a, b),
             (Action::Compute(Or), &[a, b]) => builder.or(a, b),
             (Action::Compute(Xor), &[a, b]) => builder.xor(a, b),
@@ -193,8 +196,9 @@ impl<'a> Generator<'a> {
         after.inspect(|&after| self.enter(after, repeat.results.iter().map(|binding| binding.value)));
     }
 
+    /// A loop that a pass has made stands in the place of the one around it.
     fn old_header(&self, id: LoopId) -> Block {
-        self.handles.loops[id].header
+        self.nest.around(Some(id)).find_map(|id| self.handles.loops.get(id)).expect("some loop was lifted").header
     }
 
     fn test(&mut self, condition: ValueId, stays_if: bool, source: Source, exits: Exits<'a>) {

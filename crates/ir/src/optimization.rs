@@ -26,6 +26,8 @@ pub enum Optimization {
     ScalarPromotion,
     /// Updates of one place in memory become a reduction.
     MemoryReduction,
+    /// The flat loop of a product becomes two.
+    LoopUncoalescing,
     /// A guard between the loops of a nest moves into its body.
     GuardSinking,
     /// The triangular nest of a product becomes a rectangular one, with a guard.
@@ -77,7 +79,7 @@ pub enum Optimization {
 }
 
 impl Optimization {
-    pub const ALL: [Self; 35] = [
+    pub const ALL: [Self; 36] = [
         Self::AutoParallelization,
         Self::LaunchChecks,
         Self::LoopCollapse,
@@ -89,6 +91,7 @@ impl Optimization {
         Self::LoopFusion,
         Self::ScalarPromotion,
         Self::MemoryReduction,
+        Self::LoopUncoalescing,
         Self::GuardSinking,
         Self::RectangularHull,
         Self::UnrollAndJam,
@@ -131,6 +134,7 @@ impl Optimization {
             Self::LoopFusion => "loop-fusion",
             Self::ScalarPromotion => "scalar-promotion",
             Self::MemoryReduction => "memory-reduction",
+            Self::LoopUncoalescing => "loop-uncoalescing",
             Self::GuardSinking => "guard-sinking",
             Self::RectangularHull => "rectangular-hull",
             Self::UnrollAndJam => "unroll-and-jam",

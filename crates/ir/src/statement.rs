@@ -79,7 +79,7 @@ pub enum Action {
 /// The computations that some pass tells apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opcode {
-    /// Of signed integers, whose result is not used if it overflows.
+    /// Of signed integers, whose result is not used if it overflows. Those that a pass makes wrap around.
     Add,
     Subtract,
     And,
@@ -91,8 +91,13 @@ pub enum Opcode {
     /// Of integers, read as unsigned.
     Below,
     NotAbove,
-    /// An integer division, which may trap.
+    /// Of integers, whose result wraps around.
+    Multiply,
+    /// The four integer divisions, which may trap.
     Quotient,
+    Remainder,
+    UnsignedQuotient,
+    UnsignedRemainder,
     /// A division of reals or a square root, which a GPU rounds exactly only with branches of its own.
     RoundedExactly,
     /// A function such as `exp`, of many instructions.
@@ -159,6 +164,12 @@ pub struct Jump {
     /// Each label with its arguments. With none, the code returns or stops.
     pub targets: Vec<(LabelId, Vec<ValueId>)>,
     pub source: Source,
+}
+
+impl Opcode {
+    pub fn may_trap(self) -> bool {
+        matches!(self, Self::Quotient | Self::Remainder | Self::UnsignedQuotient | Self::UnsignedRemainder)
+    }
 }
 
 impl Comparison {

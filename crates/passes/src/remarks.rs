@@ -285,7 +285,8 @@ fn ignored_sizes(plan: &Plan) -> Option<String> {
 
 fn title_of_version(nest: &Nest, tuned: &Kernel, usual: &Kernel) -> String {
     let limit = |limit: &TripLimit| {
-        let lines: Vec<String> = limit.counted.iter().map(|&id| nest.loops[id].span.line.to_string()).collect();
+        let mut lines: Vec<String> = limit.counted.iter().map(|&id| nest.loops[id].span.line.to_string()).collect();
+        lines.dedup();
         match &lines[..] {
             [line] => format!("the loop at line {line} has {limit}"),
             _ => format!("the loops at lines {} together have {limit}", lines.join(" and ")),

@@ -276,8 +276,9 @@ impl Field for Action {
 
     fn candidates(names: &Names) -> Vec<Self> {
         use Opcode::*;
-        let opcodes = [Add, Subtract, And, Or, Xor, Select, Below, NotAbove, Quotient, RoundedExactly, Library, Other]
-            .into_iter();
+        let opcodes = [Add, Subtract, Multiply, And, Or, Xor, Select, Below, NotAbove, RoundedExactly, Library, Other]
+            .into_iter()
+            .chain([Quotient, Remainder, UnsignedQuotient, UnsignedRemainder]);
         let computations = opcodes.chain(Comparison::candidates(names).into_iter().map(Compare)).map(Self::Compute);
         let scopes = LoopId::candidates(names).into_iter().map(Some).chain([None]).map(Self::Allocate);
         computations

@@ -93,8 +93,12 @@ impl<'a> Verifier<'a> {
     fn operation(&self, operation: &Operation, around: Around<'a>) -> Result<(), String> {
         use Opcode::*;
         let inside = around.repeat.map(|repeat| repeat.id);
-        let can_make =
-            matches!(operation.action, Action::Compute(Add | Subtract | And | Or | Xor | Select | Compare(_)));
+        let can_make = matches!(
+            operation.action,
+            Action::Compute(
+                Add | Subtract | Multiply | UnsignedQuotient | And | Or | Xor | Select | Compare(_) | Below
+            )
+        );
         require(operation.source.is_some() || can_make, "an operation has nothing to be generated from")?;
         let is_in_place = match operation.action {
             Action::Call(id) => self.nest.calls[id.0].inside == inside,

@@ -184,7 +184,8 @@ impl<'a> Lifter<'a> {
             let clauses =
                 self.program.constructs[construct].directive.loop_clauses.as_ref().expect("a loop has clauses");
             let covered = self.program.constructs[construct].constant(clauses.collapse).unwrap_or(1) as usize;
-            if depth < covered.max(clauses.tile.len()) {
+            // With no `collapse`, a deeper loop has a marker only if a pass has split the governed one.
+            if depth < covered.max(clauses.tile.len()) || clauses.collapse.is_none() {
                 self.nest.loops[id].directive = Some((construct, depth));
                 self.handles.loops[id].token = (depth == 0).then_some(token);
             }

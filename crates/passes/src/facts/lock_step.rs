@@ -8,7 +8,7 @@ use super::{Answer, Facts};
 use accc_ir::flow::DataFlow;
 use accc_ir::nest::{Access, AccessKind, CarriedKind, Form, Origin};
 use accc_ir::schedule::Group;
-use accc_ir::statement::{Action, Comparison, Opcode, Statement, is_structured, operations, walk};
+use accc_ir::statement::{Action, Comparison, Statement, is_structured, operations, walk};
 use accc_ir::tiling::{Guard, Skip, Tail};
 use accc_ir::{AccessId, LoopId, SymbolId, ValueId};
 use std::collections::HashSet;
@@ -123,7 +123,9 @@ impl Facts<'_> {
         let head = branch.arms.iter().find_map(|arm| before(arm, inner))?;
         let carried = DataFlow::of(&repeat.body).dependents(nest.split_state(repeat).1.iter().map(|it| it.value));
         let is_harmless = |statement: &Statement| match statement {
-            Statement::Operation(it) => !matches!(it.action, Action::Compute(Opcode::Quotient) | Action::Opaque),
+            Statement::Operation(it) => {
+                !matches!(it.action, Action::Compute(opcode) if opcode.may_trap()) && it.action != Action::Opaque
+            }
             Statement::If(branch) => !differing.contains(&branch.condition),
             Statement::Loop(_) | Statement::Label(..) | Statement::Jump(_) => false,
             Statement::Test { .. } | Statement::Yield(..) | Statement::Next(..) => true,
@@ -198,7 +200,7 @@ impl Facts<'_> {
             rest = matches!((&factor * &range.step).as_constant()?, -1 | 1).then_some(without)?;
         }
         let is_harmless = |statement: &Statement| match statement.as_operation().map(|it| it.action) {
-            Some(Action::Compute(opcode)) => opcode != Opcode::Quotient,
+            Some(Action::Compute(opcode)) => !opcode.may_trap(),
             Some(Action::Access(id)) => {
                 let is_still = |along: LoopId| motion(nest, &nest.accesses[id], along) == Motion::Still;
                 self.can_fetch_for_others(group, id) && (is_still(outer) || is_still(inner))

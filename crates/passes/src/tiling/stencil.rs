@@ -271,7 +271,8 @@ fn arithmetic(nest: &Nest, order: &[LoopId], outer: LoopId, unrolled: &[LoopId])
         let of = |statement: &Statement| match statement {
             Statement::Operation(it) if !it.operands.iter().any(|operand| data.contains(operand)) => 0,
             Statement::Operation(it) => match it.action {
-                Action::Compute(Opcode::Library | Opcode::RoundedExactly | Opcode::Quotient) => tiles::LONG_OPERATION,
+                Action::Compute(Opcode::Library | Opcode::RoundedExactly) => tiles::LONG_OPERATION,
+                Action::Compute(opcode) if opcode.may_trap() => tiles::LONG_OPERATION,
                 _ => 1,
             },
             Statement::Loop(repeat) if unrolled.contains(&repeat.id) => {

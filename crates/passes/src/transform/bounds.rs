@@ -54,7 +54,7 @@ pub fn narrow(facts: &Facts<'_>) -> Option<Rewritten> {
 }
 
 /// Other loops of a `parallel` region may count on a gang getting the same iterations as it does in this one.
-fn keeps_gangs_aligned(facts: &Facts<'_>, id: LoopId) -> bool {
+pub(super) fn keeps_gangs_aligned(facts: &Facts<'_>, id: LoopId) -> bool {
     let gang_loops = || facts.nest.loops.ids().filter(|&other| facts.is_for_gangs(other));
     let is_only = || gang_loops().all(|other| facts.nest.loops[other].parent.is_none()) && gang_loops().count() <= 1;
     facts.kind() == Some(Kind::Kernels) || !facts.is_for_gangs(id) || is_only()
@@ -150,7 +150,7 @@ impl Reader<'_> {
         // The nest stays tight only if no loop of it changes the new bound.
         let outermost = self.nest.repeat(*loops.last()?);
         let is_early = |input: ValueId| {
-            !self.is_inside(outermost, input) || self.computation(input).is_some_and(|(it, _)| it != Opcode::Quotient)
+            !self.is_inside(outermost, input) || self.computation(input).is_some_and(|(it, _)| !it.may_trap())
         };
         let inputs = DataFlow::of(&outermost.body).inputs([value]);
         inputs.into_iter().all(is_early).then_some(Limit { of: repeat.id, comparison, value })

@@ -15,7 +15,7 @@ use accc_abi::targets;
 use accc_ir::LoopId;
 use accc_ir::flow::DataFlow;
 use accc_ir::nest::{Nest, Origin, SymbolKind};
-use accc_ir::statement::{Action, Opcode, Operation, Repeat, Statement, is_structured};
+use accc_ir::statement::{Action, Operation, Repeat, Statement, is_structured};
 use accc_machine::transforms::LEAST_TRIPS_TO_EXCHANGE;
 use std::collections::HashMap;
 
@@ -119,7 +119,7 @@ fn exchanged(nest: &Nest, outer: LoopId, inner: LoopId) -> Option<Nest> {
 /// Whether an operation may run even where the code around it would not have.
 pub(super) fn can_run_early(nest: &Nest, operation: &Operation) -> bool {
     match operation.action {
-        Action::Compute(opcode) => opcode != Opcode::Quotient,
+        Action::Compute(opcode) => !opcode.may_trap(),
         Action::Access(id) => {
             let read = &nest.accesses[id];
             read.stable

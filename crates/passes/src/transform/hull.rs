@@ -19,11 +19,17 @@ use accc_ir::{LoopId, Polynomial, ValueId};
 use std::collections::HashMap;
 
 /// `for (index = first; index < bound; index++)`, or the same with `<=`.
-struct Header<'a> {
-    repeat: &'a Repeat,
-    range: &'a Range,
-    comparison: &'a Operation,
-    is_strict: bool,
+pub(super) struct Header<'a> {
+    pub repeat: &'a Repeat,
+    pub range: &'a Range,
+    pub comparison: &'a Operation,
+    pub is_strict: bool,
+}
+
+impl Header<'_> {
+    pub fn is_signed(&self) -> bool {
+        matches!(self.comparison.action, Action::Compute(Opcode::Compare(_)))
+    }
 }
 
 /// The end of the inner loop that moves with the outer index.
@@ -49,7 +55,7 @@ pub fn widen(facts: &Facts<'_>) -> Option<Rewritten> {
     })
 }
 
-fn header<'a>(facts: &Facts<'a>, id: LoopId) -> Option<Header<'a>> {
+pub(super) fn header<'a>(facts: &Facts<'a>, id: LoopId) -> Option<Header<'a>> {
     let (repeat, range) = (facts.nest.repeat(id), facts.nest.loops[id].range.as_ref()?);
     let Statement::Test { condition, stays_if: true, .. } = repeat.body[repeat.test()?] else { return None };
     let comparison = operations(&repeat.body).find(|it| it.result == Some(condition))?;

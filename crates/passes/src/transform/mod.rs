@@ -9,6 +9,7 @@ mod fusion;
 mod hull;
 mod promotion;
 mod sinking;
+mod uncoalescing;
 
 use crate::facts::Facts;
 use accc_abi::module_flags;
@@ -22,6 +23,7 @@ pub const TRANSFORMS: &[Transform] = &[
     Transform(Optimization::LoopExchange, exchange::exchange),
     Transform(Optimization::LoopFusion, fusion::fuse),
     Transform(Optimization::ScalarPromotion, promotion::promote),
+    Transform(Optimization::LoopUncoalescing, uncoalescing::uncoalesce),
     Transform(Optimization::GuardSinking, sinking::sink),
     Transform(Optimization::RectangularHull, hull::widen),
 ];

@@ -21,6 +21,7 @@ type Shape = (&'static str, fn(&mut Draft<'_>) -> Code);
 pub const ALL: &[(usize, Shape)] = &[
     (5, ("product", product::matrix_product)),
     (7, ("triangular-product", product::triangular_product)),
+    (7, ("flat-product", product::flat_product)),
     (1, ("small-products", product::small_products)),
     (6, ("all-pairs", product::all_pairs)),
     (5, ("line-stencil", stencil::line)),

@@ -39,6 +39,26 @@ pub fn triangular_product(draft: &mut Draft<'_>) -> Code {
     Code::Nest(draft.nest_in_order(&[&i, &j], "", &body))
 }
 
+/// A product in one loop, which takes its index apart and may stop in the last row.
+pub fn flat_product(draft: &mut Draft<'_>) -> Code {
+    draft.choose_element(Element::USUAL);
+    let (rows, columns, depth) = (draft.extent(44..=72), draft.extent(44..=72), draft.extent(32..=40));
+    let mut cells = rows.times(&columns);
+    let c = draft.output("c", &[&cells]);
+    let left = factor(draft, "a", ("i", &rows), ("k", &depth));
+    let right = factor(draft, "b", ("k", &depth), ("j", &columns));
+    draft.needs_clauses = true;
+    if draft.dice.chance(40) {
+        cells.value -= draft.dice.below(columns.value);
+        cells.text = draft.hidden(draft.index_type, "total", cells.value as i64);
+    }
+    let (x, k) = (draft.counted("x", 0, &cells), draft.counted("k", 0, &depth));
+    let (ty, width) = (draft.index_type, &columns.text);
+    let column = if draft.dice.chance(25) { format!("x - i * {width}") } else { format!("x % {width}") };
+    let sum = inner_sum(draft, &c, &["x"], (&k, ""), &format!("{left} * {right}"));
+    Code::Nest(draft.nest(&[&x], "", &format!("{ty} i = x / {width}, j = {column};\n{sum}")))
+}
+
 /// A batch of products, which may each be too small for tiles.
 pub fn small_products(draft: &mut Draft<'_>) -> Code {
     draft.choose_element(Element::USUAL);
