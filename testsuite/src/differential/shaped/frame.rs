@@ -82,9 +82,12 @@ impl Draft<'_> {
 
     fn region(&self, code: &Code) -> String {
         let construct = if self.wording.is_kernels() { "kernels" } else { "parallel" };
-        let data: String = self.blocks.iter().filter_map(|block| self.data_clause(block)).collect();
-        let (clauses, prologue) = (format!("{data}{}{}", self.text.clauses, self.sizes()), &self.text.prologue);
         let (Code::Nest(text) | Code::Statements(text)) = code;
+        // No section rests on a read through a pointer that a test may be guarding.
+        let has_guarded_read = text.split_once("if (").is_some_and(|(_, rest)| rest.contains("->value"));
+        let may_infer = !self.needs_clauses && !has_guarded_read;
+        let data: String = self.blocks.iter().filter_map(|block| self.data_clause(block, may_infer)).collect();
+        let (clauses, prologue) = (format!("{data}{}{}", self.text.clauses, self.sizes()), &self.text.prologue);
         let may_combine = matches!(code, Code::Nest(_)) && prologue.is_empty() && self.dice.chance(75);
         match text.strip_prefix("#pragma acc loop").and_then(|rest| rest.split_once('\n')).filter(|_| may_combine) {
             Some((levels, nest)) => format!("#pragma acc {construct} loop{levels}{clauses}\n{nest}"),
@@ -92,9 +95,9 @@ impl Draft<'_> {
         }
     }
 
-    fn data_clause(&self, block: &Block) -> Option<String> {
+    fn data_clause(&self, block: &Block, may_infer: bool) -> Option<String> {
         let clause = match (block.mapping, block.role) {
-            (Mapping::Inferred, _) if !self.needs_clauses => return None,
+            (Mapping::Inferred, _) if may_infer => return None,
             (Mapping::Data | Mapping::EnterData, _) => self.dice.chance(60).then_some("present")?,
             (_, Role::Input) => "copyin",
             (_, Role::Output) => "copy",
