@@ -87,7 +87,7 @@ pub fn cut(module: &Module, piece: &Piece, name: &str, exclusive: &[Value]) -> (
             .for_each(|user| user.replace_operand(input, value));
         next += passed.len();
     }
-    let jump = device.jump(piece.blocks[0]);
+    device.jump(piece.blocks[0]);
     for (way, &(from, to)) in exits.iter().enumerate() {
         let leave = Builder::at_end(kernel.append_block("leave"));
         from.redirect(to, leave.block());
@@ -101,7 +101,9 @@ pub fn cut(module: &Module, piece: &Piece, name: &str, exclusive: &[Value]) -> (
     }
     piece.blocks.iter().for_each(|block| block.move_to(kernel));
     let is_fixed = |slot: &Value| slot.is(Opcode::Alloca) && slot.operand(0).is_constant();
-    piece.blocks[0].instructions().into_iter().filter(is_fixed).for_each(|slot| slot.move_before(jump));
+    // Lowering takes the entry to end with its slots, so they go before the code that unpacks the parameters.
+    let start = kernel.entry().instructions()[0];
+    piece.blocks[0].instructions().into_iter().filter(is_fixed).for_each(|slot| slot.move_before(start));
     kernel.adopt_locations(module, launcher);
     let slots: Vec<(u64, Value)> = (SLOT as u64..).step_by(SLOT).zip(outputs).collect();
     let result_type =
