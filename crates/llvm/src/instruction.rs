@@ -231,6 +231,14 @@ impl Value {
         unsafe { (0..LLVMGetNumSuccessors(self.0)).map(|index| Block(LLVMGetSuccessor(self.0, index))).collect() }
     }
 
+    /// Each case of a `switch` with its target. The default is the first of its successors.
+    pub fn cases(self) -> Vec<(Value, Block)> {
+        assert!(self.is(Opcode::Switch), "{self} is no switch");
+        // SAFETY: it is a live `switch`, and each successor but the first has a value.
+        let value = |index: u32| Self(unsafe { LLVMGetSwitchCaseValue(self.0, index) });
+        (1..).map(value).take(self.successors().len() - 1).zip(self.successors().into_iter().skip(1)).collect()
+    }
+
     /// The condition of a two-way branch, whose first successor is taken when it holds.
     pub fn condition(self) -> Option<Value> {
         let conditional = self.is_instruction() && self.instruction().is_conditional().unwrap_or(false);

@@ -88,11 +88,41 @@ fn copy_if_written(call: Value) {
 }
 
 fn tidy_loops(function: Value) {
+    Flow::new(function).loops.iter().for_each(restore_test);
     for natural in &Flow::new(function).loops {
         hoist_from_test(natural);
+        // In the typed IR a `switch` leads only to labels, so the way back to the header needs a block of its own.
         let switches = natural.latches.iter().filter(|latch| latch.terminator().is(Opcode::Switch));
-        switches.for_each(|&latch| split_back_edge(latch, natural.header));
+        switches.for_each(|&latch| split_edge(latch, natural.header));
     }
+}
+
+/// `simplifycfg` makes one `switch` of a test such as `i != 8` and a body's `i == 0`, which hides the count. This turns it
+/// into branches again, with the way out first.
+fn restore_test(natural: &NaturalLoop) {
+    let (header, switch) = (natural.header, natural.header.terminator());
+    if !switch.is(Opcode::Switch) || !natural.contains(switch.successors()[0]) {
+        return;
+    }
+    let (leaving, staying): (Vec<_>, Vec<_>) = switch.cases().into_iter().partition(|it| !natural.contains(it.1));
+    if leaving.len() != 1 {
+        return;
+    }
+    // With a block of its own on the way to each target, no phi sees the branches.
+    let mut targets = switch.successors();
+    while let Some(target) = targets.pop() {
+        targets.retain(|&other| other != target);
+        split_edge(header, target);
+    }
+    let (cases, builder) = (switch.cases(), Builder::before(switch));
+    for (value, _) in leaving.into_iter().chain(staying) {
+        let (_, target) = cases.iter().find(|it| it.0 == value).expect("the cases stay the same");
+        let next = builder.block().sibling("");
+        builder.branch(builder.equal(switch.operand(0), value), *target, next);
+        builder.go_to_end(next);
+    }
+    builder.jump(switch.successors()[0]);
+    switch.erase();
 }
 
 /// Moves what a loop's test computes from outside values to before the loop. Later code may share such a value, as with
@@ -109,11 +139,11 @@ fn hoist_from_test(natural: &NaturalLoop) {
     }
 }
 
-/// In the typed IR a `switch` leads only to labels, so the way back to the header needs a block of its own.
-fn split_back_edge(latch: Block, header: Block) {
-    let edge = latch.sibling("");
-    header.rename_predecessor(latch, edge);
-    latch.redirect(header, edge);
-    Builder::at_end(edge).jump(header);
-    header.prune_phis();
+/// Leads all edges between two blocks through a new one.
+fn split_edge(from: Block, to: Block) {
+    let edge = from.sibling("");
+    to.rename_predecessor(from, edge);
+    from.redirect(to, edge);
+    Builder::at_end(edge).jump(to);
+    to.prune_phis();
 }
