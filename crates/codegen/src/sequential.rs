@@ -3,7 +3,7 @@
 use crate::operator::{MemoryReduction, Operator, alone};
 use accc_ir::program::Program;
 use accc_lift::intrinsic;
-use accc_llvm::{Builder, Opcode, Type, Value};
+use accc_llvm::{Builder, Type, Value};
 
 /// Lowers the reductions of a token. Its private memory is left to whoever places memory.
 pub fn lower_reductions(program: &Program, token: Value) {
@@ -24,8 +24,8 @@ pub fn lower_reductions(program: &Program, token: Value) {
 
 /// The first place where both the token and a private copy exist.
 pub fn where_private_starts(token: Value, private: Value) -> Builder {
-    let is_fixed_slot = private.is(Opcode::Alloca) && private.operand(0).is_constant();
-    let made_later = private.is_instruction() && !is_fixed_slot && private.block() != private.function().entry();
+    let made_later =
+        private.is_instruction() && !private.is_fixed_slot() && private.block() != private.function().entry();
     Builder::after(if made_later { private } else { token })
 }
 

@@ -216,7 +216,7 @@ impl Rewriter<'_> {
         let start = entry.iter().copied().find(|instruction| !instruction.is(Opcode::Alloca)).expect("a terminator");
         // Filling in a table splits the entry block, which must keep all stack slots of a fixed size.
         for &slot in entry.iter().skip_while(|&&instruction| instruction != start) {
-            if slot.is(Opcode::Alloca) && slot.operand(0).is_constant() {
+            if slot.is_fixed_slot() {
                 slot.move_before(start);
             }
         }

@@ -4,6 +4,7 @@ use crate::nest::{Nest, Origin};
 use crate::statement::{Action, Opcode, Operation, Repeat, Statement, Value, ValueKind, walk_mut};
 use crate::{LoopId, Polynomial, SymbolId, ValueId};
 use std::collections::HashMap;
+use std::ops::Range;
 
 impl Nest {
     pub fn new_value(&mut self, name: &str) -> ValueId {
@@ -69,6 +70,19 @@ impl Nest {
             }
         }
         find(&mut self.body, id).expect("a loop has a statement")
+    }
+
+    /// Puts the main arm of [`Self::guard_of`] in the guard's place, and returns where its statements now stand.
+    pub fn remove_guard(&mut self, id: LoopId, position: usize) -> Range<usize> {
+        let body = &mut self.repeat_mut(id).body;
+        let Statement::If(mut branch) = body.remove(position) else { unreachable!("the guard is there") };
+        let main = branch.main_arm().expect("it is a guard");
+        let mut arm = std::mem::take(&mut branch.arms[main]);
+        let yielded = arm.pop().expect("an arm ends in a transfer").uses();
+        let opened = position..position + arm.len();
+        body.splice(position..position, arm);
+        self.replace_uses(&branch.results.into_iter().zip(yielded).collect());
+        opened
     }
 
     /// Makes every statement use the replacement of each value that has one.

@@ -1,6 +1,6 @@
 //! How values flow into each other.
 
-use crate::statement::{Statement, walk};
+use crate::statement::{Operation, Statement, operations, walk};
 use crate::{LabelId, ValueId};
 use std::collections::{HashMap, HashSet};
 
@@ -77,6 +77,12 @@ impl DataFlow {
     pub fn inputs(&self, values: impl IntoIterator<Item = ValueId>) -> HashSet<ValueId> {
         closure(self.edges.iter().map(|&(from, to)| (to, from)), values)
     }
+}
+
+/// The operations of `statements` that work out `values` and their inputs, in the order of the text.
+pub fn operations_behind<'a>(statements: &'a [Statement], values: &[ValueId]) -> Vec<&'a Operation> {
+    let inputs = DataFlow::of(statements).inputs(values.iter().copied());
+    operations(statements).filter(|it| it.result.is_some_and(|result| inputs.contains(&result))).collect()
 }
 
 fn closure(

@@ -2,6 +2,7 @@
 
 use crate::sys::{core::*, prelude::LLVMBasicBlockRef};
 use crate::{Builder, Opcode, Value};
+use std::collections::HashSet;
 use std::iter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +52,12 @@ impl Block {
         self.try_terminator().map_or_else(Vec::new, Value::successors)
     }
 
+    /// Each successor once, the last first.
+    pub fn targets(self) -> Vec<Block> {
+        let mut seen = HashSet::new();
+        self.successors().into_iter().rev().filter(|&target| seen.insert(target)).collect()
+    }
+
     /// One entry for each edge.
     pub fn predecessors(self) -> Vec<Block> {
         self.as_value().users().into_iter().filter(|user| user.is_instruction()).map(Value::block).collect()
@@ -74,6 +81,14 @@ impl Block {
     /// Sends this block's edges to `from` to `to`. Phis are left alone.
     pub fn redirect(self, from: Block, to: Block) {
         self.terminator().replace_operand(from.as_value(), to.as_value());
+    }
+
+    /// Leads all this block's edges to `to` through the empty block `edge`, and mends the phis.
+    pub fn split_edges(self, to: Block, edge: Block) {
+        to.rename_predecessor(self, edge);
+        self.redirect(to, edge);
+        Builder::at_end(edge).jump(to);
+        to.prune_phis();
     }
 
     /// Replaces the terminator by a jump. Phis are left alone.

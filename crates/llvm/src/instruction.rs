@@ -231,6 +231,11 @@ impl Value {
         unsafe { (0..LLVMGetNumSuccessors(self.0)).map(|index| Block(LLVMGetSuccessor(self.0, index))).collect() }
     }
 
+    /// Whether it is a stack slot whose size is a constant.
+    pub fn is_fixed_slot(self) -> bool {
+        self.is(Opcode::Alloca) && self.operand(0).is_constant()
+    }
+
     /// Each case of a `switch` with its target. The default is the first of its successors.
     pub fn cases(self) -> Vec<(Value, Block)> {
         assert!(self.is(Opcode::Switch), "{self} is no switch");

@@ -6,7 +6,7 @@ use crate::mapping::Mapper;
 use crate::sizes::{self, Sizes};
 use crate::split;
 use crate::tiling::{self, Scale};
-use accc_abi::{module_flags, targets};
+use accc_abi::module_flags;
 use accc_ir::check::add_checks;
 use accc_ir::nest::Access;
 use accc_ir::options::Optimization;
@@ -26,7 +26,7 @@ pub fn plans(facts: &Facts<'_>, verdicts: &Table<LoopId, Verdict>, choices: Choi
 pub fn may_choose_at_launch(facts: &Facts<'_>) -> bool {
     let options = facts.options;
     options.allows(Optimization::MappingVersions)
-        && options.targets & (targets::GPU | targets::EMULATED) != 0
+        && options.has_separate_memory()
         && options.module_flags & module_flags::CHECK == 0
 }
 

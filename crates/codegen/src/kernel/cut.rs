@@ -100,10 +100,9 @@ pub fn cut(module: &Module, piece: &Piece, name: &str, exclusive: &[Value]) -> (
         leave.finish(None);
     }
     piece.blocks.iter().for_each(|block| block.move_to(kernel));
-    let is_fixed = |slot: &Value| slot.is(Opcode::Alloca) && slot.operand(0).is_constant();
     // Lowering takes the entry to end with its slots, so they go before the code that unpacks the parameters.
     let start = kernel.entry().instructions()[0];
-    piece.blocks[0].instructions().into_iter().filter(is_fixed).for_each(|slot| slot.move_before(start));
+    piece.blocks[0].instructions().into_iter().filter(|it| it.is_fixed_slot()).for_each(|slot| slot.move_before(start));
     kernel.adopt_locations(module, launcher);
     let slots: Vec<(u64, Value)> = (SLOT as u64..).step_by(SLOT).zip(outputs).collect();
     let result_type =
@@ -115,15 +114,9 @@ pub fn cut(module: &Module, piece: &Piece, name: &str, exclusive: &[Value]) -> (
 fn split_exits(piece: &Piece) -> Vec<(Block, Block)> {
     let (mut exits, inside) = (Vec::new(), HashSet::<&Block>::from_iter(&piece.blocks));
     for &from in &piece.blocks {
-        let mut targets = from.successors();
-        targets.retain(|to| !inside.contains(to));
-        while let Some(to) = targets.pop() {
-            targets.retain(|&other| other != to);
+        for to in from.targets().into_iter().filter(|to| !inside.contains(to)) {
             let edge = to.sibling("left");
-            to.rename_predecessor(from, edge);
-            from.redirect(to, edge);
-            Builder::at_end(edge).jump(to);
-            to.prune_phis();
+            from.split_edges(to, edge);
             exits.push((from, edge));
         }
     }

@@ -57,7 +57,7 @@ impl Piece {
 
 /// Gives the stack slots an entry block of their own, and returns the block after it.
 fn body(function: Value) -> Block {
-    let (entry, fixed) = (function.entry(), |slot: &Value| slot.is(Opcode::Alloca) && slot.operand(0).is_constant());
+    let (entry, fixed) = (function.entry(), |slot: &Value| slot.is_fixed_slot());
     let first =
         entry.instructions().into_iter().find(|instruction| !fixed(instruction)).expect("a block has a terminator");
     let body = Block::split_before(first);

@@ -11,7 +11,7 @@ use accc_ir::marker;
 use accc_ir::program::Program;
 use accc_lift::intrinsic;
 use accc_lift::nest::is_pure;
-use accc_llvm::{Block, Builder, Flow, Machine, Module, NaturalLoop, Opcode, Type, Value};
+use accc_llvm::{Builder, Flow, Machine, Module, NaturalLoop, Opcode, Type, Value};
 
 /// Turns stack slots into values, and tidies up after that.
 pub(super) const SIMPLIFY: &str = "sroa<modify-cfg>,early-cse,simplifycfg";
@@ -88,12 +88,14 @@ fn copy_if_written(call: Value) {
 }
 
 fn tidy_loops(function: Value) {
-    Flow::new(function).loops.iter().for_each(restore_test);
+    if function.blocks().iter().any(|block| block.terminator().is(Opcode::Switch)) {
+        Flow::new(function).loops.iter().for_each(restore_test);
+    }
     for natural in &Flow::new(function).loops {
         hoist_from_test(natural);
         // In the typed IR a `switch` leads only to labels, so the way back to the header needs a block of its own.
         let switches = natural.latches.iter().filter(|latch| latch.terminator().is(Opcode::Switch));
-        switches.for_each(|&latch| split_edge(latch, natural.header));
+        switches.for_each(|&latch| latch.split_edges(natural.header, latch.sibling("")));
     }
 }
 
@@ -109,11 +111,7 @@ fn restore_test(natural: &NaturalLoop) {
         return;
     }
     // With a block of its own on the way to each target, no phi sees the branches.
-    let mut targets = switch.successors();
-    while let Some(target) = targets.pop() {
-        targets.retain(|&other| other != target);
-        split_edge(header, target);
-    }
+    header.targets().into_iter().for_each(|target| header.split_edges(target, header.sibling("")));
     let (cases, builder) = (switch.cases(), Builder::before(switch));
     for (value, _) in leaving.into_iter().chain(staying) {
         let (_, target) = cases.iter().find(|it| it.0 == value).expect("the cases stay the same");
@@ -137,13 +135,4 @@ fn hoist_from_test(natural: &NaturalLoop) {
             instruction.move_before(preheader.terminator());
         }
     }
-}
-
-/// Leads all edges between two blocks through a new one.
-fn split_edge(from: Block, to: Block) {
-    let edge = from.sibling("");
-    to.rename_predecessor(from, edge);
-    from.redirect(to, edge);
-    Builder::at_end(edge).jump(to);
-    to.prune_phis();
 }

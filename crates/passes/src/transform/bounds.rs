@@ -8,7 +8,7 @@
 use super::Rewritten;
 use crate::facts::Facts;
 use accc_ir::directive::Kind;
-use accc_ir::flow::DataFlow;
+use accc_ir::flow::{DataFlow, operations_behind};
 use accc_ir::nest::Nest;
 use accc_ir::statement::{Action, Comparison, Opcode, Operation, Repeat, Statement, ValueKind, operations, walk};
 use accc_ir::{LoopId, ValueId};
@@ -47,7 +47,7 @@ pub fn narrow(facts: &Facts<'_>) -> Option<Rewritten> {
         limits.iter().all(|limit| keeps_gangs_aligned(facts, limit.of)).then_some((id, position, limits))
     })?;
     let mut narrowed = nest.clone();
-    remove_guard(&mut narrowed, id, position);
+    narrowed.remove_guard(id, position);
     let mut ends = HashMap::new();
     limits.iter().for_each(|&limit| reader.apply(&mut narrowed, limit, &mut ends));
     Some(Rewritten { nest: narrowed, remarks: Vec::new() })
@@ -58,16 +58,6 @@ pub(super) fn keeps_gangs_aligned(facts: &Facts<'_>, id: LoopId) -> bool {
     let gang_loops = || facts.nest.loops.ids().filter(|&other| facts.is_for_gangs(other));
     let is_only = || gang_loops().all(|other| facts.nest.loops[other].parent.is_none()) && gang_loops().count() <= 1;
     facts.kind() == Some(Kind::Kernels) || !facts.is_for_gangs(id) || is_only()
-}
-
-fn remove_guard(nest: &mut Nest, id: LoopId, position: usize) {
-    let body = &mut nest.repeat_mut(id).body;
-    let Statement::If(mut branch) = body.remove(position) else { unreachable!("the guard is there") };
-    let main = branch.main_arm().expect("it is a guard");
-    let mut arm = std::mem::take(&mut branch.arms[main]);
-    let yielded = arm.pop().expect("an arm ends in a transfer").uses();
-    body.splice(position..position, arm);
-    nest.replace_uses(&branch.results.into_iter().zip(yielded).collect());
 }
 
 impl Reader<'_> {
@@ -195,8 +185,7 @@ impl Reader<'_> {
     /// Works out a limit's value ahead of its loop.
     fn repeat_before(&self, nest: &mut Nest, limit: Limit, early: &mut Vec<Statement>) -> ValueId {
         let (body, mut copies) = (&self.nest.repeat(limit.of).body, HashMap::new());
-        let inputs = DataFlow::of(body).inputs([limit.value]);
-        for operation in operations(body).filter(|it| it.result.is_some_and(|result| inputs.contains(&result))) {
+        for operation in operations_behind(body, &[limit.value]) {
             nest.copy_operation(early, operation, &mut copies);
         }
         copies.get(&limit.value).copied().unwrap_or(limit.value)

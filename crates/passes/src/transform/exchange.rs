@@ -11,7 +11,6 @@
 
 use super::Rewritten;
 use crate::facts::Facts;
-use accc_abi::targets;
 use accc_ir::LoopId;
 use accc_ir::flow::DataFlow;
 use accc_ir::nest::{Nest, Origin, SymbolKind};
@@ -21,7 +20,7 @@ use std::collections::HashMap;
 
 pub fn exchange(facts: &Facts<'_>) -> Option<Rewritten> {
     // All devices share one function. A CPU does better with the order as it was written, so that stays unless there is a GPU.
-    if facts.options.targets & (targets::GPU | targets::EMULATED) == 0 {
+    if !facts.options.has_separate_memory() {
         return None;
     }
     facts.nest.loops.ids().find_map(|inner| {

@@ -11,8 +11,7 @@ use super::Rewritten;
 use super::sinking::guard_body;
 use crate::facts::Facts;
 use crate::work;
-use accc_abi::targets;
-use accc_ir::flow::DataFlow;
+use accc_ir::flow::operations_behind;
 use accc_ir::nest::{Nest, Range};
 use accc_ir::statement::{Action, Comparison, Opcode, Operation, Repeat, Statement, is_structured, operations};
 use accc_ir::{LoopId, Polynomial, ValueId};
@@ -41,7 +40,7 @@ enum End {
 
 pub fn widen(facts: &Facts<'_>) -> Option<Rewritten> {
     // A CPU has no tiles.
-    if facts.options.targets & (targets::GPU | targets::EMULATED) == 0 {
+    if !facts.options.has_separate_memory() {
         return None;
     }
     facts.nest.loops.ids().find_map(|inner| {
@@ -136,9 +135,8 @@ fn repeat_at(
     index: ValueId,
     early: &mut Vec<Statement>,
 ) -> Option<ValueId> {
-    let (inputs, mut copies) =
-        (DataFlow::of(&outer.body).inputs([value]), HashMap::from([(outer.state[0].value, index)]));
-    for operation in operations(&outer.body).filter(|it| it.result.is_some_and(|result| inputs.contains(&result))) {
+    let mut copies = HashMap::from([(outer.state[0].value, index)]);
+    for operation in operations_behind(&outer.body, &[value]) {
         matches!(operation.action, Action::Compute(_)).then(|| nest.copy_operation(early, operation, &mut copies))?;
     }
     copies.get(&value).copied()

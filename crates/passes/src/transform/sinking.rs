@@ -12,7 +12,6 @@ use super::exchange::can_run_early;
 use crate::facts::Facts;
 use crate::facts::strides::waste;
 use crate::work;
-use accc_abi::targets;
 use accc_ir::flow::DataFlow;
 use accc_ir::nest::Nest;
 use accc_ir::statement::{Action, If, Mark, Opcode, Statement, is_structured, operations, walk};
@@ -22,7 +21,7 @@ use accc_machine::transforms::LEAST_PLANE_TO_SINK_INTO;
 
 pub fn sink(facts: &Facts<'_>) -> Option<Rewritten> {
     // A CPU gains nothing from collapsing.
-    if facts.options.targets & (targets::GPU | targets::EMULATED) == 0 {
+    if !facts.options.has_separate_memory() {
         return None;
     }
     facts.nest.loops.ids().find_map(|outer| {
@@ -67,11 +66,8 @@ fn sunk(nest: &Nest, outer: LoopId, position: usize, inner: &[LoopId]) -> Option
         && inner.iter().all(|&id| cannot_wrap(nest, id));
     is_safe.then(|| guard_body(&mut changed, *inner.last()?, branch.condition, arm))??;
 
-    let Statement::If(branch) = changed.repeat_mut(outer).body.remove(position) else { return None };
-    let (yielded, opened) = branch.arms[arm].split_last()?;
-    changed.repeat_mut(outer).body.splice(position..position, opened.iter().cloned());
-    changed.replace_uses(&branch.results.iter().copied().zip(yielded.uses()).collect());
-    can_run_unguarded(nest, opened).then_some(changed)
+    let opened = changed.remove_guard(outer, position);
+    can_run_unguarded(nest, &changed.repeat(outer).body[opened]).then_some(changed)
 }
 
 /// The guard may be all that keeps a loop from running up to an unsigned `n - 1`, when `n` is zero.

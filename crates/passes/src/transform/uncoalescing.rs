@@ -14,13 +14,12 @@ use super::exchange::can_run_early;
 use super::hull::{Header, header};
 use super::sinking::guard_body;
 use crate::facts::Facts;
-use accc_abi::targets;
-use accc_ir::flow::DataFlow;
+use accc_ir::flow::{DataFlow, operations_behind};
 use accc_ir::nest::{Access, Loop, Nest};
 use accc_ir::statement::{Action, Binding, Comparison, Opcode, Operation, Repeat, Statement, operations};
 use accc_ir::{LoopId, ValueId};
 use accc_machine::tiles::THIN_PRODUCT;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// A loop from zero whose body takes its index apart.
 struct Flat<'a> {
@@ -42,7 +41,7 @@ struct Grid {
 
 pub fn uncoalesce(facts: &Facts<'_>) -> Option<Rewritten> {
     // A CPU has no tiles.
-    if facts.options.targets & (targets::GPU | targets::EMULATED) == 0 {
+    if !facts.options.has_separate_memory() {
         return None;
     }
     facts.nest.loops.ids().find_map(|id| {
@@ -158,11 +157,10 @@ fn sizes_before(
     early: &mut Vec<Statement>,
 ) -> Option<[ValueId; 2]> {
     let (repeat, sizes) = (flat.header.repeat, [flat.header.comparison.operands[1], flat.divisor]);
-    let (inputs, changing): (HashSet<ValueId>, _) =
-        (DataFlow::of(&repeat.body).inputs(sizes), facts.nest.changing_values(repeat.id, &[]));
-    inputs.is_disjoint(&changing).then_some(())?;
+    let changing = facts.nest.changing_values(repeat.id, &[]);
+    DataFlow::of(&repeat.body).inputs(sizes).is_disjoint(&changing).then_some(())?;
     let (constant, mut copies) = (facts.constant_reads(Some(repeat.id)), HashMap::new());
-    for operation in operations(&repeat.body).filter(|it| it.result.is_some_and(|result| inputs.contains(&result))) {
+    for operation in operations_behind(&repeat.body, &sizes) {
         let is_fixed = operation.accesses().iter().all(|read| constant.contains(read));
         (is_fixed && can_run_early(facts.nest, operation))
             .then(|| nest.copy_operation(early, operation, &mut copies))?;
